@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace urwald {
+
+/// How a long call runs. Nothing here changes its result.
+struct Execution {
+  /// 0 takes as many threads as OpenMP allows.
+  int threads = 0;
+
+  /// Called on the calling thread about twenty times a second with the tasks done and the tasks in
+  /// all, of the stage that is running. An exception from it stops the call and reaches the caller.
+  std::function<void(std::size_t done, std::size_t total)> progress;
+};
+
+}  // namespace urwald
