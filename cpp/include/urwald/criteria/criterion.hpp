@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace urwald {
+
+/// The criteria that have a search of their own, which the engine prefers where it applies.
+enum class Fused : std::uint8_t { none, gini, entropy, squared_error };
+
+/// What makes one split better than another.
+class Criterion {
+ public:
+  Criterion() = default;
+  Criterion(const Criterion&) = delete;
+  Criterion& operator=(const Criterion&) = delete;
+  virtual ~Criterion() = default;
+
+  virtual std::string name() const = 0;
+  virtual Fused fused() const { return Fused::none; }
+};
+
+}  // namespace urwald
