@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "urwald/exchange/node_arrays.hpp"
+#include "urwald/exchange/schema_difference.hpp"
+#include "urwald/model/forest.hpp"
+
+namespace urwald {
+namespace detail {
+
+inline std::string forest_difference(const Forest& a, const Forest& b) {
+  if (std::string found = schema_difference(a.schema, b.schema); !found.empty()) return found;
+  if (a.width != b.width) return against("the number of values in a leaf", a.width, b.width);
+  // Leaves that a criterion chose are comparable only with those of the same criterion.
+  if (!(a.estimates_target && b.estimates_target) && a.criterion != b.criterion) {
+    return against("the criterion that sets the leaf values", a.criterion, b.criterion);
+  }
+  if (a.aggregation != b.aggregation) return "the aggregation; give them the same one first";
+  return {};
+}
+
+inline bool same_data(const Forest& a, const Forest& b) {
+  return a.table_fingerprint != 0 && a.table_fingerprint == b.table_fingerprint &&
+         a.target_fingerprint == b.target_fingerprint;
+}
+
+inline bool same_bags(const Forest& a, const Forest& b) {
+  const auto fields = [](const SamplingPlan& p) {
+    return std::tie(p.rows, p.bootstrap, p.sampling, p.sample_count, p.sample_share,
+                    p.balance_each_bag, p.sample_weights, p.groups, p.labels, p.class_weights);
+  };
+  return same_data(a, b) && fields(a.sampling) == fields(b.sampling);
+}
+
+inline bool same_nodes(const Tree& a, const Tree& b, std::size_t width) {
+  if (a.size() != b.size()) return false;
+  const NodeArrays x = to_arrays(a, width);
+  const NodeArrays y = to_arrays(b, width);
+  const auto equal = [](double s, double t) { return s == t || (s != s && t != t); };
+  return x.left == y.left && x.feature == y.feature &&
+         std::equal(x.threshold.begin(), x.threshold.end(), y.threshold.begin(), equal) &&
+         std::equal(x.values.begin(), x.values.end(), y.values.begin(), equal);
+}
+
+/// One seed on one table gives one bag. Where the table is not known, the nodes have to tell.
+inline void refuse_duplicates(const std::vector<Forest>& forests) {
+  std::unordered_map<std::uint64_t, std::vector<std::pair<std::size_t, const Tree*>>> by_seed;
+  for (std::size_t i = 0; i < forests.size(); ++i) {
+    const Forest& forest = forests[i];
+    for (const auto& tree : forest.trees) {
+      auto& earlier = by_seed[tree->seed()];
+      for (const auto& [j, other] : earlier) {
+        if (j == i) continue;
+        const bool known = forest.table_fingerprint != 0 && forests[j].table_fingerprint != 0;
+        if (known ? same_data(forest, forests[j]) : same_nodes(*tree, *other, forest.width)) {
+          throw std::invalid_argument(
+              "cannot merge: forests " + std::to_string(j) + " and " + std::to_string(i) +
+              " hold duplicate trees, grown with the same seed on the same data; fit each forest"
+              " with its own seed (random_state)");
+        }
+      }
+      earlier.emplace_back(i, tree.get());
+    }
+  }
+}
+
+/// Moves the priors of `merged` toward those of `part` by the part's share of the trees.
+inline void blend_priors(Forest& merged, const Forest& part) {
+  if (part.trees.empty()) return;
+  const double share =
+      static_cast<double>(part.trees.size()) / static_cast<double>(merged.trees.size());
+  for (std::size_t o = 0; o < merged.schema.outputs.size(); ++o) {
+    std::vector<double>& prior = merged.schema.outputs[o].prior;
+    const std::vector<double>& other = part.schema.outputs[o].prior;
+    if (prior.size() != other.size()) continue;
+    for (std::size_t k = 0; k < prior.size(); ++k) prior[k] += share * (other[k] - prior[k]);
+  }
+}
+
+}  // namespace detail
+
+/// One forest with the trees of all, in order, and the policies and metadata of the first.
+///
+/// It knows its bags and its training table only if the parts share them; otherwise out-of-bag
+/// calls refuse it. Throws std::invalid_argument if the schemas differ or a tree occurs twice.
+inline Forest merge(const std::vector<Forest>& forests) {
+  if (forests.empty()) throw std::invalid_argument("merge needs at least one forest");
+  const Forest& first = forests.front();
+  for (std::size_t i = 1; i < forests.size(); ++i) {
+    const std::string difference = detail::forest_difference(first, forests[i]);
+    if (difference.empty()) continue;
+    throw std::invalid_argument("cannot merge: forests 0 and " + std::to_string(i) + " differ in " +
+                                difference);
+  }
+  detail::refuse_duplicates(forests);
+
+  Forest merged = first;
+  for (std::size_t i = 1; i < forests.size(); ++i) {
+    const Forest& part = forests[i];
+    merged.trees.insert(merged.trees.end(), part.trees.begin(), part.trees.end());
+    merged.tree_scores.insert(merged.tree_scores.end(), part.tree_scores.begin(),
+                              part.tree_scores.end());
+    detail::blend_priors(merged, part);
+    if (!detail::same_bags(first, part)) {
+      merged.sampling = {};
+      merged.table_fingerprint = merged.target_fingerprint = 0;
+      merged.metadata.erase("training_rows");
+    }
+  }
+  // A tree's own score stays true among other trees, but a forest has all of them or none.
+  if (merged.tree_scores.size() != merged.trees.size()) merged.tree_scores.clear();
+  return merged;
+}
+
+}  // namespace urwald
