@@ -17,6 +17,8 @@ struct SearchFactory {
   std::function<std::unique_ptr<Search>()> make;  ///< Called once for each thread.
   std::size_t width = 1;                          ///< See Forest.
   bool estimates_target = true;
+  /// If not null, what categorical levels are to be ordered by, in place of the dataset.
+  std::shared_ptr<const Dataset> order_by;
 };
 
 /// Searches for any criterion, any number of outputs, and monotonic constraints.
