@@ -17,12 +17,6 @@ namespace {
 using namespace py::literals;  // NOLINT(google-build-using-namespace)
 using Texts = std::vector<std::string>;
 
-template <class T>
-py::array_t<T> flat(std::vector<T> values) {
-  const std::size_t size = values.size();
-  return to_array(std::move(values), {size});
-}
-
 /// Pickles an object as a call of its constructor with these attributes.
 template <class... Names>
 auto reduce_to(Names... names) {
@@ -87,17 +81,6 @@ void bind_schema(const py::module_& module) {
       .def("__reduce__", reduce_to("task", "features", "outputs"));
 }
 
-py::dict arrays_of(const Forest& forest, std::size_t index) {
-  TreeArrays arrays = tree_arrays(*forest.trees.at(index));
-  return py::dict("children_left"_a = flat(std::move(arrays.left)),
-                  "children_right"_a = flat(std::move(arrays.right)),
-                  "feature"_a = flat(std::move(arrays.feature)),
-                  "threshold"_a = flat(std::move(arrays.threshold)),
-                  "missing_go_to_left"_a = flat(std::move(arrays.missing_left)),
-                  "weighted_n_node_samples"_a = flat(std::move(arrays.weight)),
-                  "max_depth"_a = arrays.depth);
-}
-
 void bind_forest(const py::module_& module) {
   py::class_<Forest, std::shared_ptr<Forest>>(module, "Forest")
       .def_readonly("schema", &Forest::schema)
@@ -113,12 +96,7 @@ void bind_forest(const py::module_& module) {
       .def_property_readonly("n_trees", [](const Forest& f) { return f.trees.size(); })
       .def_property_readonly("n_features", [](const Forest& f) { return f.schema.features.size(); })
       .def_property_readonly("n_rows", [](const Forest& f) { return f.sampling.rows; })
-      .def("metadata",
-           [](const Forest& forest, const std::string& key) -> std::optional<py::bytes> {
-             const auto found = forest.metadata.find(key);
-             if (found == forest.metadata.end()) return std::nullopt;
-             return py::bytes(found->second);
-           })
+      .def_readonly("metadata", &Forest::metadata)
       .def("with_metadata",
            [](Forest forest, const std::map<std::string, std::string>& entries) {
              for (const auto& [key, value] : entries) forest.metadata[key] = value;
@@ -140,18 +118,9 @@ void bind_forest(const py::module_& module) {
            })
       .def("single_tree", &single_tree)
       .def("tree_seed", [](const Forest& f, std::size_t i) { return f.trees.at(i)->seed(); })
-      .def("tree_arrays", &arrays_of)
-      .def("node_values",
-           [](const Forest& forest, std::size_t index) {
-             const Tree& tree = *forest.trees.at(index);
-             return to_array(node_values(tree, forest.width), {tree.size(), forest.width});
-           })
-      .def("level_positions",
-           [](const Forest& forest, std::size_t index, std::uint32_t feature) {
-             const LevelOrder* order = forest.trees.at(index)->level_order(feature);
-             return flat(order != nullptr ? order->positions : std::vector<std::int32_t>{});
-           })
-      .def("feature_importances", [](const Forest& f) { return flat(impurity_importance(f)); });
+      .def("feature_importances", [](const Forest& f) {
+        return to_array(impurity_importance(f), {f.schema.features.size()});
+      });
 }
 
 }  // namespace

@@ -123,9 +123,9 @@ void bind_data(const py::module_& module) {
       .def_property_readonly("groups", held_at(4))
       .def("__reduce__", [](const HeldDataset& data) {
         const py::tuple& held = data.held;
-        return py::make_tuple(py::type::of<HeldDataset>(),
-                              py::make_tuple(held[0], Schema(data.schema), held[1], held[2],
-                                             held[3], held[4]));
+        return py::make_tuple(
+            py::type::of<HeldDataset>(),
+            py::make_tuple(held[0], Schema(data.schema), held[1], held[2], held[3], held[4]));
       });
 }
 

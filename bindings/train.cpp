@@ -43,13 +43,14 @@ void bind_options(const py::module_& module) {
 
 /// How often each tree from `first` on drew each row.
 py::array_t<std::uint32_t> draws(const Forest& forest, std::size_t first, std::size_t count) {
-  if (forest.sampling.rows == 0) throw py::value_error("this forest does not know its bags");
   const Bagger bagger(forest.sampling);
   std::vector<std::uint32_t> all;
   Bag bag;
   for (std::size_t i = first; i < first + count; ++i) {
     bagger.draw(forest.trees.at(i)->seed(), bag);
-    all.insert(all.end(), bag.draws.begin(), bag.draws.end());
+    for (std::size_t row = 0; row < bag.draws.size(); ++row) {
+      all.push_back(bagger.times_drawn(bag, row));
+    }
   }
   return to_array(std::move(all), {count, static_cast<std::size_t>(forest.sampling.rows)});
 }

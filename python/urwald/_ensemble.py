@@ -1,0 +1,57 @@
+"""What only an estimator of many trees has."""
+
+import inspect
+
+import numpy as np
+
+from urwald._base import BaseForest
+from urwald._cells import Array
+from urwald._core.model import Task
+from urwald._core.train import bag
+from urwald._fitted import FittedTree
+from urwald._trees import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
+
+
+class Ensemble(BaseForest):
+    """Gives access to a forest's trees and to their bags."""
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of trees."""
+        return self._forest.n_trees
+
+    @property
+    def estimators_(self) -> list[SingleTree]:
+        """A view of each tree. Changing the list does not change the forest."""
+        fitted = self._model()
+        if "_estimators" not in fitted.extras:
+            classifies = self._task is Task.classification
+            kind = DecisionTreeClassifier if classifies else DecisionTreeRegressor
+            shared = {name: getattr(self, name) for name in inspect.signature(kind).parameters}
+            views = []
+            for index in range(fitted.forest.n_trees):
+                views.append(kind(**{**shared, "random_state": fitted.forest.tree_seed(index)}))
+                views[-1]._fitted = FittedTree(fitted, index)
+            fitted.extras["_estimators"] = views
+        return fitted.extras["_estimators"]  # type: ignore[no-any-return]
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows that each tree drew, ascending and with repeats."""
+        forest = self._forest
+        if forest.n_rows == 0:
+            raise AttributeError(
+                "estimators_samples_ is not known, since the trees did not all grow here on one "
+                "table with one way of sampling"
+            )
+        rows = np.arange(forest.n_rows, dtype=np.int32)
+        return [rows.repeat(bag(forest, index)) for index in range(forest.n_trees)]
+
+    def __len__(self) -> int:
+        return self.n_estimators_
+
+    def __getitem__(self, index: int) -> SingleTree:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        return True  # Or `estimator or default` would ask an unfitted forest for its length.

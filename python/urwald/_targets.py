@@ -1,0 +1,116 @@
+"""What comes with each row: labels or target values, weights and groups."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from urwald._cells import Array, array_cells, factorize
+from urwald._codecs import Codec
+from urwald._core.model import Feature
+from urwald._frames import as_array
+
+
+def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
+    """`y` with a column for each output, and whether it came as a one-column matrix."""
+    if y is None:
+        raise ValueError("A forest requires y to be passed, but the target y is None")
+    if not isinstance(y, np.ndarray) and scipy.sparse.issparse(y):
+        raise ValueError("sparse multilabel-indicator for y is not supported.")
+    array = as_array(y, "y")
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise ValueError(f"y must be a vector or a matrix, but its shape is {array.shape}")
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    _require_rows(array, rows, "y")
+    return (array[:, None], False) if array.ndim == 1 else (array, array.shape[1] == 1)
+
+
+def _require_rows(array: Array, rows: int, name: str) -> None:
+    if len(array) != rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {rows} rows and {name} has {len(array)}"
+        )
+
+
+def refuse_first(bad: Array, values: Array, name: str, rule: str) -> None:
+    """Raise for the first row that is marked, showing its value."""
+    if bad.any():
+        at = tuple(np.argwhere(bad)[0])
+        shown = "NaN" if values.dtype.kind == "f" and np.isnan(values[at]) else values[at]
+        raise ValueError(f"Input {name} contains {shown} at row {at[0]}; {rule}")
+
+
+def finite_numbers(array: Array, name: str) -> Array:
+    """The array as doubles, none of which is missing or infinite."""
+    if array.dtype.kind not in "fiub":
+        try:
+            flat = Codec(Feature()).encode(array_cells(array.ravel()))
+        except (TypeError, ValueError):
+            flat = array.ravel()
+            row = next(i for i, v in enumerate(flat) if v is not None and not _is_number(v))
+            raise ValueError(
+                f"{name} must hold numbers, but row {row * len(array) // array.size} "
+                f"has {flat[row]!r}"
+            ) from None
+        array = flat.reshape(array.shape)
+    values = np.ascontiguousarray(array, dtype=np.float64)
+    refuse_first(~np.isfinite(values), values, name, "it must be finite")
+    return values
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, np.timedelta64)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def distinct_values(column: Array, name: str) -> tuple[Array, Array]:
+    """The sorted distinct values of a column without gaps, and each row's index among them."""
+    if column.dtype.kind != "O":
+        if column.dtype.kind in "fMm":
+            refuse_first(~np.isfinite(column), column, name, "every row needs a value")
+        distinct = np.unique(column)
+        return distinct, np.searchsorted(distinct, column)
+    codes, values = factorize(column.tolist())
+    missing = np.array([_is_missing(value) for value in values], dtype=bool)
+    refuse_first(missing[codes], column, name, "every row needs a value")
+    if all(isinstance(value, int | float | np.number | np.bool_) for value in values):
+        found = np.array(values)
+        if found.dtype.kind != "O":
+            return distinct_values(found[codes], name)
+    try:
+        order = sorted(range(len(values)), key=values.__getitem__)
+    except TypeError:  # Enums have no order, nor have numbers among strings.
+        order = sorted(range(len(values)), key=lambda i: repr(values[i]))
+    return np.fromiter((values[i] for i in order), object, len(order)), np.argsort(order)[codes]
+
+
+def read_weights(sample_weight: Any, rows: int) -> Array | None:
+    """Valid weights by row."""
+    if sample_weight is None:
+        return None
+    array = as_array(sample_weight, "sample_weight")
+    array = np.full(rows, array) if array.ndim == 0 else array
+    if array.ndim != 1:
+        raise ValueError(f"sample_weight must be 1D, but its shape is {array.shape}")
+    _require_rows(array, rows, "sample_weight")
+    weights = finite_numbers(array, "sample_weight")
+    refuse_first(weights < 0, weights, "sample_weight", "it cannot be negative")
+    if rows and not weights.any():
+        raise ValueError("sample_weight is zero in row 0 and in every other row")
+    return weights
+
+
+def read_groups(groups: Any, rows: int) -> Array | None:
+    """Each row's group as a number."""
+    if groups is None:
+        return None
+    array = as_array(groups, "groups")
+    if array.ndim == 0 or array.size != len(array):
+        raise ValueError(f"groups must be 1D, but its shape is {array.shape}")
+    _require_rows(array, rows, "groups")
+    return distinct_values(array.ravel(), "groups")[1]
