@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import copyreg
 import os
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,7 +24,7 @@ class Persistent:
     """Gives an estimator `save`, and pickles that hold the model's bytes.
 
     An unpickled estimator keeps a user's function packed in `_packed`, by parameter, until that
-    parameter is read; the registered code that came with it is in `_carried`.
+    parameter is read. The registered code that came with a model is in its extras, as `_carried`.
     """
 
     def save(self: Any, path: str | os.PathLike[str]) -> None:
@@ -73,9 +74,10 @@ class Persistent:
             for parameter, registry in _REGISTRIES.items()
             for name in registry
             if fitted is None or name == state.get(parameter)
-        } | state.pop("_carried", {})
+        }
         model = None
         if fitted is not None:
+            carried |= fitted.extras.get("_carried", {})
             model = (_core.io.to_bytes(fitted.forest, self._threads()), _lasting(fitted.extras))
         return {
             "version": _PICKLE_VERSION,
@@ -95,9 +97,8 @@ class Persistent:
             _REGISTRIES[parameter].adopt(name, code)
         if state["model"] is not None:
             data, extras = state["model"]
-            self._fitted = _fitted(_core.io.from_bytes(data, self._threads()), extras)
-            if state["carried"]:
-                self._carried = state["carried"]
+            forest = _core.io.from_bytes(data, self._threads())
+            self._fitted = _fitted(forest, extras | {"_carried": state["carried"]})
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -121,14 +122,15 @@ class Persistent:
                 return self._packed[name].code
             return object.__getattribute__(self, name)  # Raises the original error.
 
-    def _registered(self, parameter: str) -> Any:
+    def _registered(self: Any, parameter: str) -> Any:
         """The code behind the name in a parameter, preferring what was pickled with this model."""
         name = getattr(self, parameter)
-        carried = self.__dict__.get("_carried", {}).get((parameter, name))
+        extras = self._fitted.extras if "_fitted" in self.__dict__ else {}
+        carried = extras.get("_carried", {}).get((parameter, name))
         return _REGISTRIES[parameter][name] if carried is None else carried.code
 
     def _require_code(self) -> None:
-        """Refuse to fit without a user's function. A new fit uses this process's registrations."""
+        """Refuse to fit without a user's function."""
         for parameter in _CODE_PARAMETERS:
             code = getattr(self, parameter, None)
             if isinstance(code, str) and parameter in _REGISTRIES:
@@ -180,3 +182,12 @@ def _fitted(forest: _core.model.Forest, extras: dict[str, Any]) -> Fitted:
     from urwald._fitted import Fitted
 
     return Fitted(forest, extras)
+
+
+def _forest_from_bytes(data: bytes) -> _core.model.Forest:
+    return _core.io.from_bytes(data, 0)
+
+
+copyreg.pickle(
+    _core.model.Forest, lambda forest: (_forest_from_bytes, (_core.io.to_bytes(forest, 0),))
+)

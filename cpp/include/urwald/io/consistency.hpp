@@ -1,0 +1,72 @@
+#pragma once
+
+// What the parts of a forest promise each other. It is checked on loading, since code that reads
+// a forest relies on it, and on saving, so that no file is written that would be refused later.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <vector>
+
+#include "urwald/io/format_error.hpp"
+#include "urwald/limits.hpp"
+#include "urwald/model/forest.hpp"
+
+namespace urwald::detail::io {
+
+inline constexpr std::uint64_t kMostItems = std::numeric_limits<std::int32_t>::max();
+inline constexpr std::size_t kNodesPerPoll = std::size_t{1} << 16;
+
+inline bool is_weight(double value) { return value >= 0 && std::isfinite(value); }
+
+inline bool are_weights(const std::vector<double>& values) {
+  return std::all_of(values.begin(), values.end(), is_weight);
+}
+
+inline void check_stored_schema(const Schema& schema) {
+  expect(schema.task <= Task::regression, "the task is unknown");
+  expect(!schema.features.empty() && schema.features.size() <= kMaxColumns,
+         "the number of features is out of range");
+  for (const Feature& feature : schema.features) {
+    expect(feature.kind <= FeatureKind::ordered, "the kind of a feature is unknown");
+    expect(feature.levels.size() <= (feature.kind == FeatureKind::numeric ? 0 : kMaxLevels),
+           "the levels of a feature do not fit its kind");
+  }
+  expect(!schema.outputs.empty(), "there is no output");
+  for (const Output& output : schema.outputs) {
+    expect(output.classes.empty() == (schema.task == Task::regression),
+           "the classes do not fit the task");
+    expect(output.prior.size() == output.classes.size() && are_weights(output.prior),
+           "the priors do not fit the classes");
+  }
+}
+
+inline void check_stored_plan(const SamplingPlan& plan) {
+  try {
+    check_plan(plan);
+  } catch (const std::invalid_argument& fault) {
+    damaged(fault.what());
+  }
+}
+
+/// Checks all but the insides of the trees.
+inline void check_stored_forest(const Forest& forest) {
+  const Schema& schema = forest.schema;
+  check_stored_schema(schema);
+  check_stored_plan(forest.sampling);
+  expect(forest.width >= 1 && forest.width <= kMaxClasses, "the leaves' width is out of range");
+  if (schema.task == Task::classification) {
+    expect(forest.width == schema.total_classes(), "the leaves do not fit the classes");
+  } else if (forest.estimates_target) {
+    expect(forest.width == schema.outputs.size(), "the leaves do not fit the outputs");
+  }
+  expect(forest.aggregation <= Aggregation::oob_weighted, "the aggregation is unknown");
+  expect(forest.tie_break <= TieBreak::random, "the rule for ties is unknown");
+  expect(forest.tree_scores.empty() || forest.tree_scores.size() == forest.trees.size(),
+         "the scores do not fit the trees");
+}
+
+}  // namespace urwald::detail::io
