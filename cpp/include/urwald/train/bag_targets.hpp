@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "urwald/data/dataset.hpp"
+#include "urwald/detail/random.hpp"
+#include "urwald/train/bagging.hpp"
+
+namespace urwald::detail {
+
+template <class T>
+void shuffle_all(std::vector<T>& items, Random& random) {
+  for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left) {
+    std::swap(items[left - 1], items[random.below(left)]);
+  }
+}
+
+/// The rows of a bag, and their targets as vectors: regression values, or indicators of classes.
+class BagTargets {
+ public:
+  /// An output with more classes has them merged at random into this many, anew for each tree.
+  static constexpr std::uint32_t kMostComponents = 32;
+
+  BagTargets(const Dataset& data, const Bag& bag, Random& random)
+      : data_(data), outputs_(data.schema.outputs.size()), rows_(bag.draws.size()) {
+    std::size_t count = 0;
+    for (std::uint32_t row = 0; row < rows_.size(); ++row) {
+      rows_[count] = row;
+      count += bag.draws[row] != 0 ? 1 : 0;
+    }
+    rows_.resize(count);
+    if (classification()) {
+      for (const Output& output : data.schema.outputs) add_classes(output.classes.size(), random);
+      return;
+    }
+    // Values are shifted and scaled, so that their squares neither cancel nor overflow.
+    width_ = outputs_;
+    double largest = 0x1p-1000;
+    for (const std::uint32_t row : rows_) {
+      for (std::size_t k = 0; k < outputs_; ++k)
+        largest = std::max(largest, std::abs(value(row, k)));
+    }
+    scale_ = std::ldexp(1.0, -std::ilogb(largest));
+    for (std::size_t k = 0; k < outputs_; ++k) origin_.push_back(value(rows_[0], k));
+  }
+
+  bool classification() const { return data_.schema.task == Task::classification; }
+  const std::vector<std::uint32_t>& rows() const { return rows_; }
+  std::size_t width() const { return width_; }
+
+  /// Calls `visit(component, value)` once for each output. The other components are 0.
+  template <class Visit>
+  void for_each_term(std::size_t row, const Visit& visit) const {
+    for (std::size_t k = 0; k < outputs_; ++k) {
+      if (classification()) {
+        visit(components_[k][data_.labels[row * outputs_ + k]], 1.0);
+      } else {
+        visit(k, value(row, k) - origin_[k]);
+      }
+    }
+  }
+
+ private:
+  double value(std::size_t row, std::size_t k) const {
+    return data_.values[row * outputs_ + k] * scale_;
+  }
+
+  void add_classes(std::size_t classes, Random& random) {
+    std::vector<std::size_t>& components = components_.emplace_back(classes);
+    for (std::size_t label = 0; label < classes; ++label) {
+      components[label] = width_ + label % kMostComponents;
+    }
+    if (classes > kMostComponents) shuffle_all(components, random);
+    width_ += std::min<std::size_t>(classes, kMostComponents);
+  }
+
+  const Dataset& data_;
+  std::size_t outputs_;
+  std::vector<std::uint32_t> rows_;
+  std::size_t width_ = 0;
+  std::vector<std::vector<std::size_t>> components_;  // By output and class.
+  std::vector<double> origin_;                        // By output.
+  double scale_ = 1;
+};
+
+}  // namespace urwald::detail
