@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "urwald/split/search.hpp"
+
+namespace urwald::detail {
+
+/// Candidate cuts of one column, with the sums of the rows that each sends left.
+template <class Sum>
+struct Block {
+  RankColumn column;
+  bool missing_left;
+  bool bucketed;  ///< The thresholds are the upper edges of buckets, and ascend.
+  int shift;      ///< A bucket is 2^shift ranks wide; above 0 it hides cuts.
+  std::size_t size;
+  std::int32_t* thresholds;  ///< Padded with column.high.
+  Sum* sums;
+  double* gains;
+  double top;  ///< The greatest gain.
+
+  /// Room for the padding, a bucket of the gaps, and what is left of the first threshold.
+  std::size_t stride() const { return padded(size) + kPadding; }
+
+  /// One statistic by threshold. Element -1 is that of the rows below column.low.
+  Sum* left(std::size_t statistic) const { return sums + statistic * stride() + kPadding; }
+};
+
+/// One vector of a block's thresholds.
+template <class Sum>
+struct BlockPart {
+  const Block<Sum>* block;
+  std::size_t first;
+};
+
+/// The kernels work on this many block parts or columns at once, to hide each other's latency.
+inline constexpr std::size_t kInterleaved = 4;
+
+/// The least weight that either side of a cut needs. Fractional weights leave a rounding error on
+/// a side that is in truth empty.
+inline double least_side(const LeafLimits& limits, bool whole, double weight, std::size_t rows) {
+  const double nothing = 8 * std::numeric_limits<double>::epsilon() * weight;
+  return std::max(limits.weight, whole ? static_cast<double>(limits.rows)
+                                       : nothing * std::sqrt(static_cast<double>(rows)));
+}
+
+}  // namespace urwald::detail

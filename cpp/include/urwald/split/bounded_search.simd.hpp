@@ -1,0 +1,230 @@
+// The exact search without sorting, for criteria that can bound the gain inside a bucket.
+//
+//   compare   few candidates: each lane is a threshold, and every row adds itself to the lanes
+//             that it is at or below
+//   scatter   many candidates: a histogram over the node's own range of ranks, of which only the
+//             buckets' edges are scored
+//   refine    the rows of the buckets whose bound beats the best gain are searched again alone
+//
+// A Tally knows the statistics and the formulas: class_tally.simd.hpp, variance_tally.simd.hpp.
+
+template <class Tally>
+class BoundedSearch final : public Search {
+ public:
+  explicit BoundedSearch(const FusedSetup& setup) : tally_(setup) {}
+
+  NodeSummary open(const NodeRows& rows) override { return tally_.open(rows); }
+  void write_leaf(TreeDraft& tree) override { tally_.write_leaf(tree); }
+
+  void scan(Span<const RankColumn> columns, const LeafLimits& limits, BestCut& best,
+            const Worker& /*worker*/) override {
+    tally_.limit(limits);
+    search(tally_.rows(), columns, tally_.zeros(), false, best);
+  }
+
+ private:
+  using Sum = typename Tally::Sum;
+  using Rows = typename Tally::Rows;
+  using Sums = Vector<Sum>;
+
+  /// `base` holds the sums of the node's other rows that every one of these cuts sends left.
+  void search(const Rows& rows, Span<const RankColumn> columns, const Sum* base, bool missing_left,
+              BestCut& best) {
+    const Arena::Scope scope(arena_);
+    Block<Sum>* const blocks = arena_.take<Block<Sum>>(2 * columns.size());
+    Block<Sum>* end = blocks;
+    for (const RankColumn& column : columns) {
+      lay_out(*end, column, rows.count);
+      end->missing_left = missing_left;
+      end += 1 + column.has_missing;
+    }
+    accumulate(rows, blocks, end, base);
+
+    double top = -kInfinity;
+    bool hidden = false;
+    for (Block<Sum>* block = blocks; block != end; ++block) {
+      if (block->column.has_missing && !block->missing_left) send_gaps_left(*block, block[1]);
+      score(*block);
+      top = std::max(top, block->top);
+      hidden |= block->shift > 0;
+    }
+    if (top >= best.floor()) offer(blocks, best.tie_floor(top), best);
+    if (!hidden) return;
+    for (const Block<Sum>* block = blocks; block != end; ++block) {
+      if (block->shift > 0) refine(rows, *block, best);
+    }
+  }
+
+  /// Chooses the thresholds: every rank in the range, every row's rank, or the buckets' edges.
+  void lay_out(Block<Sum>& block, const RankColumn& column, std::size_t rows) {
+    const auto span = static_cast<std::size_t>(column.high - column.low);
+    const bool few_rows = rows <= Tally::kMostComparedRows;
+    const bool by_row = few_rows && span >= rows;
+    block.column = column;
+    block.bucketed = !few_rows && span >= Tally::kMostComparedRanks;
+    block.shift = block.bucketed ? tally_.bucket_shift(rows, span) : 0;
+    // The last threshold is `high` wherever it is needed: to tell the gaps, or to close a bucket.
+    block.size = by_row ? rows + column.has_missing : (span >> block.shift) + 1;
+    block.thresholds = arena_.take<std::int32_t>(padded(block.size));
+    allocate_sums(block);
+    const Ints high = splat<Ints>(column.high);
+    Words edges = ((lane_numbers<Words>() + 1) << block.shift) + (column.low - 1);
+    const auto step = static_cast<std::uint32_t>(kIntLanes << block.shift);
+    for (std::size_t i = 0; i < block.size; i += kIntLanes, edges += step) {
+      const Words ranks = by_row ? load<Words>(column.ranks + i) : edges;
+      store(block.thresholds + i, lane_min(ranks, Words(high)));
+    }
+  }
+
+  void allocate_sums(Block<Sum>& block) {
+    block.sums = arena_.take<Sum>(tally_.statistics() * block.stride() + kPadding);
+    block.gains = arena_.take<double>(padded(block.size));
+  }
+
+  void accumulate(const Rows& rows, const Block<Sum>* block, const Block<Sum>* end,
+                  const Sum* base) {
+    BlockPart<Sum> parts[kInterleaved];
+    const Block<Sum>* bucketed[kInterleaved];
+    std::size_t part_count = 0;
+    std::size_t bucketed_count = 0;
+    for (; block != end; block += 1 + block->column.has_missing) {
+      if (block->bucketed) {
+        bucketed[bucketed_count++] = block;
+        if (bucketed_count < kInterleaved) continue;
+        tally_.template scatter<kInterleaved>(rows, bucketed, base, arena_);
+        bucketed_count = 0;
+        continue;
+      }
+      for (std::size_t first = 0; first < block->size; first += kLanes<Sums>) {
+        parts[part_count++] = {block, first};
+        if (part_count < kInterleaved) continue;
+        tally_.template compare<kInterleaved>(rows, parts, base);
+        part_count = 0;
+      }
+    }
+    if (part_count == 3) tally_.template compare<3>(rows, parts, base);
+    if (part_count == 2) tally_.template compare<2>(rows, parts, base);
+    if (part_count == 1) tally_.template compare<1>(rows, parts, base);
+    if (bucketed_count == 3) tally_.template scatter<3>(rows, bucketed, base, arena_);
+    if (bucketed_count == 2) tally_.template scatter<2>(rows, bucketed, base, arena_);
+    if (bucketed_count == 1) tally_.template scatter<1>(rows, bucketed, base, arena_);
+  }
+
+  /// The same cuts with the gaps on the left: they are what the last threshold leaves over.
+  void send_gaps_left(const Block<Sum>& block, Block<Sum>& twin) {
+    twin = block;
+    twin.missing_left = true;
+    allocate_sums(twin);
+    for (std::size_t s = 0; s < tally_.statistics(); ++s) {
+      const Sum gaps = tally_.total(s) - block.left(s)[block.size - 1];
+      twin.left(s)[-1] = gaps;
+      for (std::size_t i = 0; i < block.size; i += kLanes<Sums>) {
+        store(twin.left(s) + i, load<Sums>(block.left(s) + i) + gaps);
+      }
+    }
+  }
+
+  void score(Block<Sum>& block) const { block.top = fold<Fold::max>(tally_.score(block)); }
+
+  /// Offers the first cut, in the order of ties, whose gain reaches `floor`.
+  static void offer(const Block<Sum>* block, double floor, BestCut& best) {
+    while (block->top < floor) ++block;
+    const Doubles none = splat<Doubles>(kMissingRank);
+    Doubles rank = none;
+    for (std::size_t i = 0; i < block->size; i += kDoubleLanes) {
+      const Doubles gains = load<Doubles>(block->gains + i);
+      rank = lane_min(rank, gains >= floor ? as_doubles(block->thresholds + i) : none);
+    }
+    best.offer({block->top, block->column.slot, static_cast<std::int32_t>(fold<Fold::min>(rank)),
+                block->missing_left});
+  }
+
+  void refine(const Rows& rows, const Block<Sum>& block, BestCut& best) {
+    double* const bounds = block.gains;
+    if (at_least(tally_.bound(block, bounds), splat<Doubles>(best.floor())) == 0) return;
+    // Picking rows out costs a pass over the column, so nearby buckets share one.
+    const std::size_t affordable = std::max(Tally::kMostComparedRows / 2, rows.count / 8);
+    const std::size_t reach = std::min(affordable * block.size / rows.count, block.size / 2);
+    for (std::size_t first = 0; first < block.size;) {
+      const LaneBits open = at_least(load<Doubles>(bounds + first), splat<Doubles>(best.floor()));
+      first += open == 0 ? kDoubleLanes : __builtin_ctz(open);
+      if (open == 0 || first >= block.size) continue;
+      std::size_t last = first;
+      for (std::size_t i = first; i < std::min(first + reach, block.size); ++i) {
+        last = bounds[i] >= best.floor() ? i : last;
+      }
+      search_buckets(rows, block, first, last, best);
+      first = last + 1;
+    }
+  }
+
+  void search_buckets(const Rows& rows, const Block<Sum>& block, std::size_t first,
+                      std::size_t last, BestCut& best) {
+    const Arena::Scope scope(arena_);
+    RankColumn part = block.column;
+    part.low += static_cast<std::int32_t>(first << block.shift);
+    part.high = block.thresholds[last];
+    part.has_missing = false;
+
+    auto* const picked = arena_.take<std::int32_t>(rows.count + kPadding);
+    const Ints below = splat<Ints>(part.low - 1);
+    const Ints high = splat<Ints>(part.high);
+    Ints positions = lane_numbers<Ints>();
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < rows.count; i += kIntLanes, positions += kIntLanes) {
+      const Ints ranks = load<Ints>(part.ranks + i);
+      const LaneBits inside = above(ranks, below) & ~above(ranks, high);
+      const Compress pick(inside);
+      pick(positions, picked + count);
+      count += count_lanes(inside);
+    }
+    if (count < 2) return;
+
+    auto* const ranks = arena_.take<std::int32_t>(count + kPadding);
+    for (std::size_t i = 0; i < count; ++i) ranks[i] = part.ranks[picked[i]];
+    std::fill_n(ranks + count, kPadding, kMissingRank);
+    part.ranks = ranks;
+    Sum* const base = arena_.take<Sum>(tally_.statistics());
+    for (std::size_t s = 0; s < tally_.statistics(); ++s) base[s] = (block.left(s) - 1)[first];
+    search(tally_.subset(rows, {picked, count}, arena_), {&part, 1}, base, block.missing_left,
+           best);
+  }
+
+  Tally tally_;
+  Arena arena_;
+};
+
+/// The least shift that leaves at most `buckets` buckets for the ranks 0 .. span.
+inline int shift_for(std::size_t span, std::size_t buckets) {
+  const int shift = std::max(0, __builtin_clzll(buckets) - __builtin_clzll(span));
+  return shift + ((span >> shift) >= buckets);
+}
+
+/// Rows are scattered this many at a time, so that their bucket numbers stay in the first cache.
+inline constexpr std::size_t kScatterChunk = 256;
+
+/// The bucket of each of `count` rows from `first`, times 2^Scale. Gaps go past the padding.
+template <int Scale, class Sum>
+inline void number_buckets(const Block<Sum>& block, std::size_t first, std::size_t count,
+                           std::uint32_t* buckets) {
+  const std::int32_t* ranks = block.column.ranks + first;
+  const std::int32_t low = block.column.low;
+  const int shift = block.shift;
+  const Ints gaps = splat<Ints>(static_cast<std::int32_t>(padded(block.size)));
+  for (std::size_t i = 0; i < count; i += kIntLanes) {
+    const Words offsets = load<Words>(ranks + i) - static_cast<std::uint32_t>(low);
+    store(buckets + i, Words(lane_min(Ints(offsets >> shift), gaps)) << Scale);
+  }
+}
+
+/// Not negative where a left side between `least` and `most` can leave `needed` on both sides.
+inline Doubles slack(Doubles least, Doubles most, double total, double needed) {
+  return lane_min(most, total - least) - needed;
+}
+
+/// Stores the values that have slack, and -infinity for the rest. Returns the running maximum.
+inline Doubles keep(Doubles values, Doubles slack, double* to, Doubles top) {
+  values = slack >= 0 ? values : splat<Doubles>(-kInfinity);
+  store(to, values);
+  return lane_max(values, top);
+}
