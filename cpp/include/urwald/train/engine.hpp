@@ -1,14 +1,198 @@
 #pragma once
 
-#include <stdexcept>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <utility>
+#include <vector>
 
+#include "urwald/detail/parallel.hpp"
+#include "urwald/detail/random.hpp"
+#include "urwald/split/fused_search.hpp"
+#include "urwald/split/general_search.hpp"
+#include "urwald/train/bagging.hpp"
+#include "urwald/train/blank_forest.hpp"
+#include "urwald/train/level_order.hpp"
+#include "urwald/train/pruning.hpp"
+#include "urwald/train/shared_growth.hpp"
 #include "urwald/train/trainer.hpp"
+#include "urwald/train/training_set.hpp"
 
 namespace urwald {
+namespace detail {
 
-URWALD_ENGINE_LINKAGE std::unique_ptr<Trainer> make_trainer(const Dataset&, const Options&,
-                                                            const Execution&) {
-  throw std::logic_error("training is not available");
+/// The fused search that serves these options, if one does.
+inline Fused fused_criterion(const Schema& schema, const Options& options) {
+  const bool regression = schema.task == Task::regression;
+  const Fused usual = regression ? Fused::squared_error : Fused::gini;
+  const Fused wanted = options.criterion ? options.criterion->fused() : usual;
+  const bool constrained = std::any_of(options.monotonic.begin(), options.monotonic.end(),
+                                       [](std::int8_t direction) { return direction != 0; });
+  const bool suits = (wanted == Fused::squared_error) == regression;
+  return suits && schema.outputs.size() == 1 && !constrained ? wanted : Fused::none;
+}
+
+/// For each tree: draw a bag, grow the tree on it, prune it.
+class Engine final : public Trainer {
+ public:
+  Engine(const Dataset& data, const Options& options, const Execution& execution)
+      : data_(data),
+        options_(options),
+        blank_(blank_forest(data_, options_, execution)),
+        fused_(fused_criterion(data_.schema, options_)),
+        bagger_(blank_.sampling),
+        rules_(options_, data_.schema),
+        searches_(fused_ == Fused::none ? general_searches(data_, options_) : fused_searches()),
+        orderer_(data_, options_),
+        set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
+    const bool regression = data_.schema.task == Task::regression;
+    const char* const usual = regression ? "squared_error" : "gini";
+    blank_.criterion = options_.criterion ? options_.criterion->name() : usual;
+    blank_.width = searches_.width;
+    blank_.estimates_target = searches_.estimates_target;
+  }
+
+  const Forest& blank() const override { return blank_; }
+
+  std::vector<std::shared_ptr<const Tree>> grow(std::size_t first, std::size_t count,
+                                                const Execution& execution) const override {
+    std::vector<std::shared_ptr<const Tree>> trees(count);
+    grow_each(first, count, options_.ccp_alpha > 0, execution,
+              [&](std::size_t i, TreeDraft& tree, std::vector<double>& gains) {
+                prune(tree, gains, options_.ccp_alpha / set_.unit() / set_.unit());
+                tree.importances = gain_shares(tree, gains, data_.table.columns());
+                trees[i] = std::make_shared<const Tree>(tree);
+              });
+    return trees;
+  }
+
+  std::pair<TreeDraft, std::vector<double>> draft(std::size_t index,
+                                                  const Execution& execution) const override {
+    std::pair<TreeDraft, std::vector<double>> result;
+    grow_each(index, 1, true, execution, [&](std::size_t, TreeDraft& tree, auto& gains) {
+      for (double& gain : gains) gain = gain * set_.unit() * set_.unit();
+      result = {std::move(tree), std::move(gains)};
+    });
+    return result;
+  }
+
+ private:
+  /// What a thread keeps from tree to tree.
+  struct alignas(kCacheLine) Workshop {
+    std::unique_ptr<Grower> grower;
+    Bag bag;
+    Buffer<std::uint32_t> scratch;
+    Frame root;
+    Sapling sapling;
+  };
+
+  /// The streams of random numbers that a tree's seed gives rise to, besides its bag's.
+  enum Stream : std::uint8_t { kSubspace = 101, kNodes };
+
+  SearchFactory fused_searches() const {
+    const std::size_t classes = data_.schema.total_classes();
+    const FusedSetup setup{fused_, bagger_.whole_weights(), classes, data_.table.rows(),
+                           rules_.leaf.rows > 1};
+    SearchFactory searches;
+    searches.make = [setup] { return URWALD_DISPATCH(make_fused_search)(setup); };
+    searches.width = std::max<std::size_t>(classes, 1);
+    return searches;
+  }
+
+  /// Hands `take(i, tree, gains)` each tree from `first` on, on the thread that grew it.
+  template <class Take>
+  void grow_each(std::size_t first, std::size_t count, bool answers_everywhere,
+                 const Execution& execution, const Take& take) const {
+    std::vector<Workshop> workshops(thread_count(execution));
+    const auto grower_of = [&](const Worker& worker) -> Grower& {
+      std::unique_ptr<Grower>& grower = workshops[worker.index()].grower;
+      if (!grower) grower = set_.make_grower(searches_.make());
+      return *grower;
+    };
+    const auto grow_one = [&](std::size_t i, Workshop& workshop, const auto& grow_root) {
+      const std::uint64_t seed = derive_seed(options_.seed, first + i);
+      bagger_.draw(seed, workshop.bag);
+      std::vector<LevelOrder> orders = orderer_.orders(workshop.bag, seed);
+      GrowthRules rules = plant(seed, orders, workshop);
+      rules.answers_everywhere = answers_everywhere;
+      grow_root(rules);
+      std::vector<double> gains = workshop.sapling.ripen(set_.scales());
+      TreeDraft& tree = workshop.sapling.tree;
+      tree.seed = seed;
+      tree.level_orders = std::move(orders);
+      for (double& value : tree.values) value *= set_.unit();
+      take(i, tree, gains);
+    };
+
+    constexpr std::size_t kRowsWorthSharing = 2000;
+    if (2 * count <= workshops.size() && set_.rows() >= kRowsWorthSharing &&
+        rules_.max_leaves == GrowthRules::kNoLimit) {
+      for (std::size_t i = 0; i < count; ++i) {
+        Execution within{execution.threads, {}};
+        if (execution.progress) within.progress = [&](auto, auto) { execution.progress(i, count); };
+        Workshop& own = workshops[0];
+        grow_one(i, own, [&](const GrowthRules& rules) {
+          own.sapling = grow_on_all_threads(std::exchange(own.root, {}), rules, within, grower_of);
+        });
+      }
+      return;
+    }
+    parallel_for(count, execution, [&](std::size_t i, const Worker& worker) {
+      Workshop& own = workshops[worker.index()];
+      grow_one(i, own, [&](const GrowthRules& rules) {
+        grower_of(worker).grow(own.root, rules, own.sapling, worker);
+      });
+    });
+  }
+
+  /// Makes the workshop's bag into a root, and returns the rules for a bag of its weight.
+  GrowthRules plant(std::uint64_t seed, const std::vector<LevelOrder>& orders,
+                    Workshop& workshop) const {
+    Frame& root = workshop.root;
+    const double weight = set_.plant(workshop.bag, orders, root, workshop.scratch);
+    root.live = subspace(seed);
+    root.expects_constants = false;
+    root.depth = 0;
+    root.seed = derive_seed(seed, kNodes);
+    root.lower = -kInfinity;
+    root.upper = kInfinity;
+    GrowthRules rules = rules_;
+    rules.leaf.weight = options_.min_weight_fraction_leaf * weight;
+    if (options_.min_impurity_decrease > 0) {
+      rules.min_gain = options_.min_impurity_decrease / set_.unit() / set_.unit() * weight;
+    }
+    return rules;
+  }
+
+  /// Ho's random subspace: the features that one tree may use.
+  std::vector<std::uint32_t> subspace(std::uint64_t seed) const {
+    std::vector<std::uint32_t> all(data_.table.columns());
+    std::iota(all.begin(), all.end(), 0);
+    if (options_.max_features_per_tree.value_or(all.size()) == all.size()) return all;
+    std::vector<std::uint32_t> chosen(options_.max_features_per_tree.value_or(0));
+    Random random(derive_seed(seed, kSubspace));
+    FeatureDraw(all, random).take(chosen, [](std::uint32_t) { return true; });
+    return chosen;
+  }
+
+  Dataset data_;
+  Options options_;
+  Forest blank_;
+  Fused fused_;
+  Bagger bagger_;
+  GrowthRules rules_;
+  SearchFactory searches_;
+  LevelOrderer orderer_;
+  TrainingSet set_;
+};
+
+}  // namespace detail
+
+URWALD_ENGINE_LINKAGE std::unique_ptr<Trainer> make_trainer(const Dataset& data,
+                                                            const Options& options,
+                                                            const Execution& execution) {
+  return std::make_unique<detail::Engine>(data, options, execution);
 }
 
 }  // namespace urwald

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
@@ -33,6 +34,10 @@ class Trainer {
   /// Trees `first` .. `first + count - 1`. Several threads may call this at once.
   virtual std::vector<std::shared_ptr<const Tree>> grow(std::size_t first, std::size_t count,
                                                         const Execution& execution) const = 0;
+
+  /// One tree before pruning, with an answer in every node, and the gains of its splits by node.
+  virtual std::pair<TreeDraft, std::vector<double>> draft(std::size_t index,
+                                                          const Execution& execution) const = 0;
 };
 
 /// Checks the input and ranks the table. What `data` views must outlive the trainer.
