@@ -7,11 +7,13 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from urwald._cells import Array, Cells, array_cells, coded_cells
+from urwald._cells import Array, Cells, array_cells, coded_cells, factorize
 from urwald._core.model import FeatureKind
 
 # Below this many cells a copy costs less than looking at each column of a frame.
 _CHEAP_COPY = 1 << 22
+# Below this many rows Python hashes a column before polars has planned its query.
+_SHORT_COLUMN = 2048
 
 
 class Columns:
@@ -63,10 +65,11 @@ class _PandasColumns(Columns):
 
     def __init__(self, frame: Any) -> None:
         super().__init__(frame)
-        self.names = [str(name) for name in frame.columns.tolist()]
+        self._labels = frame.columns.tolist()
+        self.names = list(map(str, self._labels))
 
     def cells(self, j: int) -> Cells:
-        series = self.source.iloc[:, j]
+        series = self.source[self._labels[j]]
         if isinstance(series.dtype, np.dtype):
             return array_cells(series.to_numpy())
         if series.dtype.name == "category":
@@ -75,6 +78,9 @@ class _PandasColumns(Columns):
         return _series_cells(nw.from_native(series, series_only=True))
 
     def rows(self) -> Sequence[Sequence[Any]]:
+        # One row is quicker to take, but is cast to a common type unless that is `object`.
+        if self.shape[0] == 1 and (row := self.source.iloc[0]).dtype == object:
+            return [row.tolist()]
         return self.source.to_numpy(dtype=object).tolist()  # type: ignore[no-any-return]
 
     def matrix(self) -> Array | None:
@@ -101,21 +107,28 @@ def _series_cells(series: nw.Series[Any]) -> Cells:
 def _level_cells(series: nw.Series[Any]) -> Cells:
     """Strings and categories, which their library hashes without making an object of each."""
     text = series.dtype == nw.String
-    ordered = not text and nw.is_ordered_categorical(series)
-    declared = FeatureKind.numeric if text else _declared(ordered)
+    if series.implementation.is_polars():
+        return _polars_level_cells(series.to_native())
     if text and series.implementation.is_pandas():
         codes, distinct = series.to_native().factorize()
-        return coded_cells(codes, distinct.tolist(), declared)
-    if not series.implementation.is_polars():
-        coded = series.to_arrow()
-        coded = coded.dictionary_encode() if text else coded
-        codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
-        return coded_cells(codes, coded.dictionary.to_pylist(), declared)
-    values = (series.cat.get_categories() if ordered else series.drop_nulls().unique()).to_list()
-    if not values:
-        return Cells(np.full(len(series), np.nan))
-    codes = series.replace_strict(values, range(len(values)), return_dtype=nw.Int32).fill_null(-1)
-    return coded_cells(codes.to_numpy(), values, declared)
+        return coded_cells(codes, distinct.tolist(), FeatureKind.numeric)
+    coded = series.to_arrow().dictionary_encode()
+    coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+    codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
+    declared = FeatureKind.numeric if text else _declared(coded.type.ordered)
+    return coded_cells(codes, coded.dictionary.to_pylist(), declared)
+
+
+def _polars_level_cells(series: Any) -> Cells:
+    polars = sys.modules["polars"]
+    ordered = series.dtype == polars.Enum
+    declared = FeatureKind.numeric if series.dtype == polars.String else _declared(ordered)
+    if not ordered and len(series) < _SHORT_COLUMN:
+        return coded_cells(*factorize(series.to_list()), declared)
+    if not ordered:
+        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
+    codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    return coded_cells(codes, series.dtype.categories.to_list(), declared)
 
 
 def columns_of(X: Any) -> Columns:

@@ -14,7 +14,7 @@ from urwald._codecs import TIME_TYPES, Codec, learn_feature
 from urwald._core.model import Feature, FeatureKind, Table
 from urwald._frames import Columns, columns_of, require_matrix
 
-_FEW_ROWS = 24  # Up to here, reading cell by cell beats the libraries' cost for each column.
+_FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
 _MOST_COLUMNS = 2**31 - 1
 _NUMBER = Codec(Feature())
 
