@@ -3,6 +3,7 @@
 #include "common.hpp"
 #include "urwald/criteria/criterion.hpp"
 #include "urwald/train/bagging.hpp"
+#include "urwald/train/pruning.hpp"
 #include "urwald/train/trainer.hpp"
 #include "urwald/train/warm_start.hpp"
 
@@ -68,6 +69,14 @@ void bind_train(py::module_ module) {
                }),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def_property_readonly("blank", [](const Trainer& trainer) { return trainer.blank(); })
+      .def("pruning_path",
+           [](const Trainer& trainer, int threads, py::handle progress) {
+             return without_gil(threads, progress, [&](const Execution& execution) {
+               const auto [tree, gains] = trainer.draft(0, execution);
+               detail::PruningPath path = detail::pruning_path(tree, gains);
+               return std::pair(std::move(path.alphas), std::move(path.rises));
+             });
+           })
       .def("extend", [](const Trainer& trainer, const Forest& earlier, std::size_t first,
                         std::size_t count, int threads, py::handle progress) {
         return without_gil(threads, progress, [&](const Execution& execution) {

@@ -1,11 +1,26 @@
 """Single trees: forests of one tree that sees every row."""
 
+import copy
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from scipy.special import kl_div
+from sklearn.utils import Bunch
+
 from urwald._base import BaseForest, ForestClassifier, ForestRegressor
+from urwald._cells import Array
+from urwald._core.model import Dataset
+from urwald._core.train import Trainer
 from urwald._docstrings import documented
 from urwald._training import count_features
 from urwald._tree_arrays import TreeArrays
+
+_LOSSES: dict[str | None, Callable[[Array, Array], Array]] = {
+    "squared_error": lambda y, fit: (y - fit) ** 2,
+    "absolute_error": lambda y, fit: np.abs(y - fit),
+    "poisson": kl_div,
+}
 
 
 class SingleTree(BaseForest):
@@ -41,6 +56,43 @@ class SingleTree(BaseForest):
     def get_n_leaves(self) -> int:
         """Return the number of leaves."""
         return self.tree_.n_leaves
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None, criterion_data: Any = None
+    ) -> Bunch:
+        """Find the values of `ccp_alpha` at which the tree loses splits, without fitting it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, criterion_data
+            As for `fit`.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas`, ascending from 0, and `impurities`, the weighted mean over the leaves
+            of the tree that each leaves. For a criterion that has only a gain, and for one of your
+            own, `impurities` counts from that of the whole tree.
+        """
+        whole = copy.copy(self).set_params(ccp_alpha=0.0)
+        job = whole._prepare(X, y, sample_weight, None, criterion_data)
+        run = self._threads(), None
+        alphas, rises = Trainer(job.dataset, job.options, *run).pruning_path(*run)
+        whole._fitted = whole._complete(job, whole._grow(job))
+        impurities = whole._leaf_impurity(X, job.dataset) + np.array(rises)
+        return Bunch(ccp_alphas=np.array(alphas), impurities=impurities)
+
+    def _leaf_impurity(self, X: Any, dataset: Dataset) -> float:
+        """The mean impurity of the leaves, on the rows that the tree was fitted to."""
+        name = self.criterion if isinstance(self.criterion, str) else None
+        if name in ("gini", "entropy", "log_loss"):
+            weights = self.tree_.weighted_n_node_samples * (self.tree_.children_left < 0)
+            return float(np.average(self.tree_.impurity, weights=weights))
+        if name not in _LOSSES:
+            return 0.0
+        assert dataset.values is not None
+        losses = _LOSSES[name](dataset.values, self.predict(X).reshape(dataset.values.shape))
+        return float(np.average(losses.mean(axis=1), weights=dataset.weights))
 
 
 @documented

@@ -46,6 +46,9 @@ class Trainer:
         progress: Callable[[int, int], None] | None,
         /,
     ) -> None: ...
+    def pruning_path(
+        self, threads: int, progress: Callable[[int, int], None] | None, /
+    ) -> tuple[list[float], list[float]]: ...
     def extend(
         self,
         earlier: Forest,
