@@ -1,0 +1,151 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "urwald/data/check_dataset.hpp"
+#include "urwald/data/fingerprint.hpp"
+#include "urwald/detail/lazy.hpp"
+#include "urwald/inspect/leaf_mates.hpp"
+
+namespace urwald {
+
+/// How close a training row is to another row.
+enum class Closeness : std::uint8_t {
+  /// Its share of the leaf's in-bag weight, averaged over the trees. A row's weights sum to 1.
+  weight,
+  /// The share of the trees in which the two fall in one leaf, whether drawn or not.
+  proximity,
+  /// The same among the trees that drew neither. Both must be training rows.
+  oob_proximity,
+};
+
+namespace detail {
+
+/// For each training row, a bit for each tree that left it out.
+class LeftOut {
+ public:
+  LeftOut(const Forest& forest, const Execution& execution)
+      : words_((forest.trees.size() + 63) / 64), bits_(forest.sampling.rows * words_) {
+    const Bagger bagger(forest.sampling);
+    require(bagger.leaves_rows_out(),
+            "there are no out-of-bag rows: fit with bootstrap=True, or with max_samples");
+    parallel_for(words_, execution, [&](std::size_t word, const Worker& worker) {
+      Bag bag;
+      for (std::size_t bit = 0; bit < 64 && word * 64 + bit < forest.trees.size(); ++bit) {
+        worker.poll();
+        bagger.draw(forest.trees[word * 64 + bit]->seed(), bag);
+        for (std::size_t row = 0; row < bag.draws.size(); ++row) {
+          const bool out = bag.draws[row] == 0 && bagger.takes_part(row);
+          bits_[row * words_ + word] |= std::uint64_t{out} << bit;
+        }
+      }
+    });
+  }
+
+  bool operator()(std::size_t tree, std::size_t row) const {
+    return ((bits_[row * words_ + tree / 64] >> (tree % 64)) & 1) != 0;
+  }
+
+  /// The number of trees that left out both.
+  int both(std::size_t row, std::size_t other) const {
+    int trees = 0;
+    for (std::size_t word = 0; word < words_; ++word) {
+      trees += __builtin_popcountll(bits_[row * words_ + word] & bits_[other * words_ + word]);
+    }
+    return trees;
+  }
+
+ private:
+  std::size_t words_;
+  std::vector<std::uint64_t> bits_;
+};
+
+}  // namespace detail
+
+/// A forest beside its training rows, which makes it a nearest-neighbour method. Each kind of
+/// closeness indexes the rows by leaf when it is first used. Threads may share one.
+class Neighbors {
+ public:
+  /// `training` needs only its table; a target is checked too. What it views must outlive this.
+  Neighbors(Forest forest, Dataset training, const Execution& execution = {})
+      : forest_(std::move(forest)), training_(std::move(training)) {
+    detail::check_table(forest_, training_.table);
+    training_.schema = forest_.schema;
+    if (training_.labels.empty() && training_.values.empty()) {
+      require_training_table(forest_, training_.table, execution);
+    } else {
+      detail::check_target(training_);
+      require_training_data(forest_, training_, execution);
+    }
+  }
+
+  const Forest& forest() const { return forest_; }
+  const Dataset& training() const { return training_; }
+  std::size_t rows() const { return training_.table.rows(); }
+
+  /// A row of weight 0 is nobody's neighbour.
+  bool takes_part(std::size_t row) const { return forest_.sampling.takes_part(row); }
+
+  const detail::LeftOut& left_out(const Execution& execution) const {
+    return left_out_.get([&] { return detail::LeftOut(forest_, execution); });
+  }
+
+  const detail::LeafIndex& index(Closeness closeness, const Execution& execution) const {
+    return indices_.at(static_cast<std::size_t>(closeness)).get([&] {
+      return detail::index_leaves(forest_, training_.table, members(closeness, execution),
+                                  execution);
+    });
+  }
+
+  /// Visits every `step`-th row of `table` with its closeness to the training rows that have any.
+  /// A null `table` stands for the training rows.
+  void for_each_row(const Table* table, Closeness closeness, std::size_t step,
+                    const Execution& execution, const detail::MateVisitor& visit) const {
+    const bool oob = closeness == Closeness::oob_proximity;
+    detail::require(!oob || table == nullptr,
+                    "out-of-bag proximity is between training rows: leave X out");
+    const detail::LeftOut* out = oob ? &left_out(execution) : nullptr;
+    detail::MateQuery query{rows(), {}, closeness == Closeness::weight, step, {}};
+    if (oob) {
+      query.counts = std::cref(*out);
+    } else if (table == nullptr) {
+      query.counts = [this](std::size_t, std::size_t row) { return takes_part(row); };
+    }
+    const auto trees = static_cast<double>(forest_.trees.size());
+    detail::for_each_tally(forest_, index(closeness, execution),
+                           table != nullptr ? *table : training_.table, query, execution,
+                           [&](std::size_t row, Span<detail::Entry> mates) {
+                             for (detail::Entry& mate : mates) {
+                               mate.amount /= oob ? out->both(row, mate.slot) : trees;
+                             }
+                             visit(row, mates);
+                           });
+  }
+
+ private:
+  std::function<void(std::size_t, Bag&)> members(Closeness closeness,
+                                                 const Execution& execution) const {
+    if (closeness == Closeness::weight) {
+      return [this, bagger = std::make_shared<const Bagger>(forest_.sampling)](
+                 std::size_t tree, Bag& bag) { bagger->draw(forest_.trees[tree]->seed(), bag); };
+    }
+    const detail::LeftOut* out = closeness == Closeness::proximity ? nullptr : &left_out(execution);
+    return [this, out](std::size_t tree, Bag& bag) {
+      detail::fill_bag(bag, rows(), [&](std::size_t row) {
+        return out != nullptr ? (*out)(tree, row) : takes_part(row);
+      });
+    };
+  }
+
+  Forest forest_;
+  Dataset training_;
+  detail::Lazy<detail::LeftOut> left_out_;
+  std::array<detail::Lazy<detail::LeafIndex>, 3> indices_;
+};
+
+}  // namespace urwald

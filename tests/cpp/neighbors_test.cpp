@@ -1,0 +1,127 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <map>
+#include <stdexcept>
+#include <vector>
+
+#include "urwald/inspect/imputer.hpp"
+#include "urwald/inspect/outliers.hpp"
+#include "urwald/inspect/proximity.hpp"
+#include "urwald/inspect/quantiles.hpp"
+
+namespace urwald {
+namespace {
+
+TEST(Tally, AgreesWithAMapWhetherItMarksOrScans) {
+  detail::Random random(1);
+  detail::Tally tally(10'000);
+  for (const std::size_t adds : {0, 50, 20'000, 4'000}) {
+    std::map<std::uint32_t, double> expected;
+    std::map<std::uint32_t, double> found;
+    const auto entries = tally.collect(adds, [&](const auto& add) {
+      for (std::size_t i = 0; i < adds; ++i) {
+        const std::uint32_t slot = random.below(10'000);
+        add(slot, 0.5);
+        expected[slot] += 0.5;
+      }
+    });
+    for (const auto [slot, amount] : entries) {
+      EXPECT_TRUE(found.empty() || found.rbegin()->first < slot);
+      found[slot] = amount;
+    }
+    EXPECT_EQ(found, expected);
+  }
+}
+
+/// Three noisy copies of one number, which is the target.
+class Neighbours : public testing::Test {
+ public:
+  static constexpr std::size_t kRows = 300;
+
+  Neighbours() {
+    detail::Random random(0);
+    for (std::size_t row = 0; row < kRows; ++row) {
+      y.push_back(random.uniform());
+      for (int j = 0; j < 3; ++j) cells.push_back(y.back() + 0.1 * random.uniform());
+    }
+    data.table = Table::row_major(cells.data(), kRows, 3);
+    data.schema = {Task::regression, std::vector<Feature>(3), std::vector<Output>(1)};
+    data.values = y;
+    options.trees = 70;
+  }
+
+  std::vector<double> cells;
+  std::vector<double> y;
+  Dataset data;
+  Options options;
+};
+
+TEST_F(Neighbours, WeightsGiveThePredictionAndTheQuantiles) {
+  const Forest forest = fit(data, options);
+  const Neighbors neighbors(forest, data);
+  const ClosenessMatrix weights = closeness_matrix(neighbors, data.table, {Closeness::weight, {}});
+  const std::vector<double> means = predict(forest, data.table);
+  const std::vector<double> medians =
+      QuantileForest(neighbors).quantiles(data.table, std::vector{0.5});
+  for (std::size_t row = 0; row < kRows; ++row) {
+    double mean = 0;
+    double below = 0;
+    double above = 0;
+    for (auto i = weights.starts[row]; i < weights.starts[row + 1]; ++i) {
+      const double target = y[weights.indices[i]];
+      mean += weights.values[i] * target;
+      below += target < medians[row] ? weights.values[i] : 0;
+      above += target > medians[row] ? weights.values[i] : 0;
+    }
+    EXPECT_NEAR(mean, means[row], 1e-12);
+    EXPECT_LE(std::max(below, above), 0.5 + 1e-9);
+  }
+}
+
+TEST_F(Neighbours, ProximityCountsCommonLeaves) {
+  const Forest forest = fit(data, options);
+  const Neighbors neighbors(forest, data);
+  const std::vector<NodeId> leaves = apply(forest, data.table);
+  const NearestRows nearest = nearest_rows(neighbors, data.table, kRows, Closeness::proximity);
+  for (std::size_t i = 0; i < nearest.indices.size(); i += 7) {
+    double common = 0;
+    for (std::size_t tree = 0; tree < 70; ++tree) {
+      common += leaves[i / kRows * 70 + tree] == leaves[std::size_t{70} * nearest.indices[i] + tree]
+                    ? 1
+                    : 0;
+    }
+    EXPECT_EQ(nearest.values[i], common / 70);
+  }
+  const ClosenessMatrix top = closeness_matrix(neighbors, {Closeness::oob_proximity, 1});
+  EXPECT_EQ(top.values, std::vector<double>(kRows, 1));
+  std::vector<double> scores = outlier_scores(neighbors);
+  EXPECT_NEAR(detail::median_of(scores), 0, 1e-12);
+}
+
+TEST_F(Neighbours, IntervalsMoveByTheMargin) {
+  const QuantileForest forest(Neighbors(fit(data, options), data));
+  const std::vector<double> ends = forest.quantiles(data.table, std::vector{0.25, 0.75});
+  const std::vector<double> wider = forest.intervals(data.table, 0.5, std::vector{1.0});
+  for (std::size_t i = 0; i < ends.size(); ++i)
+    EXPECT_EQ(wider[i], ends[i] + (i % 2 == 0 ? -1 : 1));
+  EXPECT_LT(std::abs(forest.margins(0.5)[0]), 0.02);
+  EXPECT_THROW(forest.margins(0.999), std::invalid_argument);
+}
+
+TEST_F(Neighbours, ImputersRecoverHiddenCells) {
+  const std::vector<double> whole = cells;
+  for (std::size_t i = 0; i < cells.size(); i += 10)
+    cells[i] = std::numeric_limits<double>::quiet_NaN();
+  for (const Imputation method : {Imputation::iterative, Imputation::proximity}) {
+    const FilledTable filled = Imputer(data, {method, 5, 0.01, options}).transform(data.table);
+    double error = 0;
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      error += std::abs(filled.column(i % 3)[i / 3] - whole[i]);
+    EXPECT_LT(error / 90, 0.08);  // The median is off by 0.25.
+  }
+}
+
+}  // namespace
+}  // namespace urwald
