@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <stdexcept>
 #include <vector>
@@ -87,25 +88,31 @@ class TreeWeights {
   double total_;
 };
 
-/// Adds a leaf's vote to `sums`: for each output its most probable class, the first of equals.
-inline void add_vote(const Schema& schema, const LeafAnswers& answers, std::uint32_t answer,
-                     double* sums) {
+/// Calls `visit(k)` for each output in turn with the class that a leaf votes for: its most probable
+/// one, the first of equals. The classes of all outputs are numbered consecutively.
+template <class Visit>
+void for_each_vote(const Schema& schema, const LeafAnswers& answers, std::uint32_t answer,
+                   const Visit& visit) {
+  if (answer < LeafAnswers::kMixed && schema.outputs.size() == 1) return visit(answer);
   const Output* output = schema.outputs.data();
   std::size_t end = output->classes.size();
   std::uint32_t best = 0;
-  double most = -1;
+  double most = -std::numeric_limits<double>::infinity();
   answers.for_each(answer, [&](std::uint32_t k, double share) {
-    if (k >= end) {
-      if (most >= 0) sums[best] += 1;
-      most = -1;
-      while (k >= end) end += (++output)->classes.size();
+    for (; k >= end; end += (++output)->classes.size()) {
+      visit(best);
+      best = end;
+      most = -std::numeric_limits<double>::infinity();
     }
-    if (share > most) {
-      most = share;
-      best = k;
-    }
+    best = share > most ? k : best;
+    most = std::max(most, share);
   });
-  sums[best] += 1;
+  visit(best);
+}
+
+inline void add_vote(const Schema& schema, const LeafAnswers& answers, std::uint32_t answer,
+                     double* sums) {
+  for_each_vote(schema, answers, answer, [&](std::uint32_t k) { sums[k] += 1; });
 }
 
 /// Adds `weight` times the leaf of each of `count` rows to that row's `width` sums.
