@@ -102,7 +102,7 @@ def _policies(estimator: Any) -> str:
 
 
 class OutOfBag:
-    """The results of a fit with `oob_score`. They raise while the policies differ from the fit's."""
+    """The results of a fit with `oob_score`. They raise under other policies than the fit's."""
 
     def _oob(self: Any, name: str) -> OobResult:
         result: OobResult | None = self._model().extras.get("oob")
