@@ -9,13 +9,15 @@
 #include <vector>
 
 #include "../fuzz/model_checks.hpp"
-#include "urwald/io/model_file.hpp"
+#include "urwald/data/examples.hpp"
+#include "urwald/serve.hpp"
 
 namespace urwald::io_test {
 namespace {
 
 namespace io = detail::io;
 using detail::Random;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -197,6 +199,48 @@ TEST(ModelFormat, DoesNotWriteWhatItWouldRefuse) {
   Forest forest = random_forest(2, 30);
   forest.schema.features.resize(2);
   EXPECT_THROW(to_bytes(forest), FormatError);
+}
+
+template <class Label>
+std::vector<std::string> classes_of(const std::vector<Label>& labels) {
+  const std::vector<double> cells(labels.size());
+  const Table table = Table::row_major(cells.data(), cells.size(), 1);
+  return Examples::classification(table, labels).dataset().schema.outputs[0].classes;
+}
+
+TEST(Examples, SortLabelsByValueAndSpellThemForPython) {
+  enum class Size : std::uint8_t { small = 2, large = 10 };
+  EXPECT_THAT(classes_of<int>({10, -1, 2, 10}), ElementsAre("-1", "2", "10"));
+  EXPECT_THAT(classes_of<double>({0.1, 3}), ElementsAre("0.1", "3"));
+  EXPECT_THAT(classes_of<bool>({true, false}), ElementsAre("False", "True"));
+  EXPECT_THAT(classes_of<Size>({Size::large, Size::small}), ElementsAre("2", "10"));
+  EXPECT_THAT(classes_of<const char*>({"oak", "ash", "oak"}), ElementsAre("ash", "oak"));
+  EXPECT_THAT([] { classes_of<double>({1, kMissing}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("row 1")));
+}
+
+TEST(Examples, MatchLabelsToAModelByValue) {
+  const Schema schema{Task::classification, {Feature{}}, {{{"2.0", "300.0"}, "float64", {}}}};
+  const std::vector<double> cells(2);
+  const Table table = Table::row_major(cells.data(), 2, 1);
+  const Examples examples = Examples::under(schema, table, std::vector{300, 2});
+  EXPECT_EQ(examples.dataset().labels[0], 1);
+  EXPECT_EQ(examples.dataset().labels[1], 0);
+  EXPECT_THROW(Examples::under(schema, table, std::vector{2, 3}), std::invalid_argument);
+  EXPECT_THROW(Examples::under(schema, table, std::vector{2}), std::invalid_argument);
+  EXPECT_THROW(detail::classes_as<std::uint8_t>(schema), std::invalid_argument);
+}
+
+TEST(Rows, SurviveARefusedRow) {
+  Rows rows(
+      {numeric_feature("height"), {"wet", FeatureKind::categorical, {"False", "True"}, "bool"}});
+  rows.add({{"wet", true}, {"height", 3}});
+  EXPECT_THROW(rows.add({{"height", 1}, {"height", 2}}), std::invalid_argument);
+  rows.add({{"height", kMissing}, {"wet", "False"}});
+  const Table table = rows.table();
+  ASSERT_EQ(table.rows(), 2U);
+  EXPECT_THAT((std::vector{table.at(0, 0), table.at(0, 1), table.at(1, 0), table.at(1, 1)}),
+              ElementsAre(3, 1, testing::IsNan(), 0));
 }
 
 }  // namespace

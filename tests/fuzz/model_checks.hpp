@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <limits>
 #include <stdexcept>
 #include <string>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "urwald/io/model_file.hpp"
+#include "urwald/predict/predict.hpp"
 
 namespace urwald {
 
@@ -24,6 +24,18 @@ inline bool load_and_use(std::string_view bytes) {
   const std::string saved = to_bytes(forest, serial);
   if (to_bytes(from_bytes(saved, serial), serial) != saved) {
     throw std::logic_error("a model changed when it was saved and loaded");
+  }
+
+  std::vector<double> cells;
+  for (const double cell : {0.0, 1.0, 2.5, -1e300, std::numeric_limits<double>::quiet_NaN()}) {
+    cells.insert(cells.end(), forest.schema.features.size(), cell);
+  }
+  const Table table = Table::row_major(cells.data(), 5, forest.schema.features.size());
+  try {
+    aggregate(forest, table, serial);
+    if (forest.schema.task == Task::classification) predict_classes(forest, table, serial);
+  } catch (const std::invalid_argument&) {
+    // Valid parts need not make sense together, such as votes in regression.
   }
   return true;
 }
