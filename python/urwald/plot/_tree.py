@@ -1,0 +1,141 @@
+"""The top of one tree, from left to right, which leaves room for long names."""
+
+from __future__ import annotations
+
+import sys
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from urwald._cells import Moment
+from urwald._codecs import TIME_TYPES
+from urwald._fitted import Fitted
+from urwald._inspection import answer_names, column_names, model_of
+from urwald._nodes import Nodes, read_nodes
+from urwald._parameters import is_int
+from urwald.plot._canvas import LITERAL, axes, shortened, wrapped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ROWS = 256
+_MOST_LEVELS = 4
+_LETTERS = 30  # In a line of a box.
+_FONT_SIZE = 8
+_COLUMN_INCHES = 2.5
+_LINE_INCHES = 0.135
+
+
+def tree(forest: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | None = None) -> Axes:
+    """Draw one tree. Rows that pass a test go up, and missing values follow the solid line.
+
+    Parameters
+    ----------
+    forest : fitted forest or tree
+    index : int, default=0
+        Which of a forest's trees.
+    max_depth : int or None, default=3
+        Subtrees below this depth are drawn as one dashed box.
+    ax : matplotlib Axes, optional
+        By default a new figure, as large as the tree needs.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    fitted = model_of(forest)
+    trees = fitted.forest.n_trees
+    if not (is_int(index) and -trees <= index < trees):
+        raise ValueError(f"index is {index!r}, but there are {trees} trees")
+    if max_depth is not None and not (is_int(max_depth) and max_depth >= 0):
+        raise ValueError(f"max_depth must be at least 0, or None, not {max_depth!r}")
+    nodes = read_nodes(fitted.forest, index % trees)
+    splits = ~nodes.is_leaf & (nodes.depth < (np.inf if max_depth is None else max_depth))
+    heights = _heights(nodes, splits)
+    names = column_names(fitted)
+    texts = {
+        node: _test(fitted, names, nodes, node) if splits[node] else _answer(fitted, nodes, node)
+        for node in heights
+    }
+
+    rows = splits.sum() + 1
+    columns = max(nodes.depth[node] for node in heights) + 1
+    lines = max(text.count("\n") + 1 for text in texts.values())
+    width, height = _COLUMN_INCHES * columns, max(_LINE_INCHES * (lines + 1.2) * rows, 1.5)
+    ax = axes(ax, width, height)
+    room = min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
+    font: dict[str, Any] = {"fontsize": _FONT_SIZE * min(1, room / 0.77), "va": "center", **LITERAL}
+    for node, y in heights.items():
+        x = nodes.depth[node]
+        box = {"boxstyle": "round,pad=0.3", "edgecolor": "0.4", "linewidth": 0.7}
+        box["facecolor"] = "#eaf1f8" if splits[node] else "#fdf3e3"
+        box["linestyle"] = "-" if splits[node] or nodes.is_leaf[node] else "--"
+        ax.text(x, y, texts[node], bbox=box, ha="center", **font)
+        for child, word in ((nodes.left[node], "yes"), (nodes.right[node], "no")):
+            if splits[node]:
+                takes_missing = nodes.missing_left[node] == (word == "yes")
+                path = [x, x + 0.45, x + 0.45, x + 1], [y, y, heights[child], heights[child]]
+                ax.plot(*path, "-" if takes_missing else ":", color="0.4", linewidth=0.8)
+                ax.text(x + 0.46, (y + heights[child]) / 2, word, color="0.3", **font)
+    ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
+    ax.set_axis_off()
+    return ax
+
+
+def _heights(nodes: Nodes, splits: Any) -> dict[int, float]:
+    """The drawn nodes: the ends in consecutive rows, and each split between its children."""
+    if splits.sum() >= _MOST_ROWS:
+        raise ValueError(
+            f"A picture holds {_MOST_ROWS} leaves, not {splits.sum() + 1}: lower max_depth"
+        )
+    heights: dict[int, float] = {}
+    pending = [0]
+    while pending:
+        node = pending.pop()
+        if splits[node]:
+            pending += [nodes.right[node], nodes.left[node]]
+        else:
+            heights[node] = len(heights)
+    for node in np.flatnonzero(splits)[::-1].tolist():
+        heights[node] = (heights[nodes.left[node]] + heights[nodes.right[node]]) / 2
+    return heights
+
+
+def _test(fitted: Fitted, names: list[str], nodes: Nodes, node: int) -> str:
+    j, threshold = nodes.feature[node], nodes.threshold[node]
+    feature = fitted.reader.features[j]
+    levels = [_shown(level, feature.type) for level in fitted.reader.levels(j)]
+    if (left := nodes.left_levels(node)) is not None:
+        listed = ", ".join(levels[k] for k in left[:_MOST_LEVELS])
+        more = f" or {len(left) - _MOST_LEVELS:,} more" if len(left) > _MOST_LEVELS else ""
+        rule = f"is {listed}{more}" if len(left) else "is missing"
+    elif threshold >= (len(levels) - 1 if levels else sys.float_info.max):
+        rule = "is not missing" if threshold == np.inf or levels else "is finite"
+    else:
+        rule = "≤ " + (levels[max(int(threshold), 0)] if levels else _cut(threshold, feature.type))
+    return wrapped(names[j], _LETTERS, 2) + "\n" + wrapped(rule, _LETTERS, 2)
+
+
+def _shown(level: Any, kind: str) -> str:
+    return _cut(level.microseconds, kind) if isinstance(level, Moment) else str(level)
+
+
+def _cut(value: float, kind: str) -> str:
+    """A threshold. The core has times as microseconds."""
+    if kind not in TIME_TYPES or not abs(value) < 2**57:
+        return f"{value:,.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
+    if kind == "datetime":
+        return str(np.datetime64(int(value // 1e6), "s")).replace("T", " ")
+    return ("-" if value < 0 else "") + str(timedelta(microseconds=abs(value)))
+
+
+def _answer(fitted: Fitted, nodes: Nodes, node: int) -> str:
+    values = nodes.values[node]
+    if fitted.classes:
+        names = answer_names(fitted)
+        likely = [k for k in np.argsort(-values, kind="stable")[:2] if values[k] > 0]
+        lines = [f"{shortened(names[k], _LETTERS - 6)}: {values[k]:.0%}" for k in likely]
+    else:
+        lines = [wrapped(", ".join(f"{value:.5g}" for value in values), _LETTERS, 2)]
+    return "\n".join([*lines, f"{100 * nodes.weight[node] / nodes.weight[0]:.3g}% of the sample"])
