@@ -13,6 +13,7 @@ from urwald._cells import Array
 from urwald._core.model import Dataset, Forest, Table, Task
 from urwald._core.train import Options, Trainer
 from urwald._fitted import Fitted
+from urwald._labels import accuracy
 from urwald._persistence import Persistent
 from urwald._progress import progress
 from urwald._stored_parameters import encode
@@ -149,6 +150,13 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         description = json.dumps({"class": kind.__name__, "parameters": parameters})
         return forest.with_metadata({PARAMETERS_KEY: description})
 
+    def _require_default_score(self) -> None:
+        if not (forest := self._forest).estimates_target:
+            raise ValueError(
+                f"the criterion {forest.criterion!r} chooses the leaf values, so predictions need "
+                "not estimate y and have no default score: apply a metric, or pass scoring="
+            )
+
     def _model(self) -> Fitted:
         try:
             return self._fitted
@@ -219,6 +227,11 @@ class ForestClassifier(ClassifierPredictions, ClassifierMixin, BaseForest):
         sizes = [len(classes) for classes in self._model().classes]
         return sizes[0] if len(sizes) == 1 else sizes
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted share of the rows whose labels are all predicted right."""
+        self._require_default_score()
+        return accuracy(y, self.predict(X), sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -229,3 +242,8 @@ class ForestRegressor(RegressorPredictions, RegressorMixin, BaseForest):
     """The base of the regressors."""
 
     _task = Task.regression
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted R² of the predictions, averaged over the outputs."""
+        self._require_default_score()
+        return float(super().score(X, y, sample_weight))

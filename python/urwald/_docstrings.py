@@ -97,9 +97,9 @@ def documented(cls: _Class) -> _Class:
         lines += [f"{name} : {kind}, default={default}"]
         lines += [textwrap.indent(textwrap.dedent(text), "    ")]
     lines += ["", "Attributes", "----------"]
-    single = getattr(cls, "_single_tree", False)
+    other_task = "oob_prediction_" if hasattr(cls, "classes_") else "oob_decision_function_"
     for name, text in _ATTRIBUTES.items():
-        if hasattr(cls, name) and not (single and name.startswith("oob_")):
+        if hasattr(cls, name) and name != other_task:
             lines.append(f"{name} : {text}")
     summary, heading, examples = inspect.cleandoc(cls.__doc__ or "").partition("\n\nExamples\n")
     cls.__doc__ = summary + "\n\n" + "\n".join(lines) + heading + examples

@@ -9,10 +9,11 @@ from urwald._cells import Array
 from urwald._core.model import Task
 from urwald._core.train import bag
 from urwald._fitted import FittedTree
+from urwald._oob import OutOfBag
 from urwald._trees import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
 
 
-class Ensemble(BaseForest):
+class Ensemble(OutOfBag, BaseForest):
     """Gives access to a forest's trees and to their bags."""
 
     @property

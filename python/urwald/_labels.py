@@ -3,12 +3,13 @@
 import datetime as dt
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from urwald._cells import Array
 from urwald._core.model import Output
-from urwald._targets import distinct_values, refuse_first
+from urwald._targets import distinct_values, read_weights, refuse_first, target_matrix
 
 _PARSERS: dict[str, Callable[[str], object]] = {
     "date": dt.date.fromisoformat,
@@ -44,6 +45,21 @@ def known_labels(y: Array, classes: Sequence[Array]) -> Array:
         labels[:, k] = np.array([index.get(v, index.get(text, -1)) for v, text in pairs])[codes]
     refuse_first(labels < 0, y, "y", "that is not among the classes of the fitted forest")
     return labels
+
+
+def accuracy(y: Any, predicted: Array, sample_weight: Any) -> float:
+    """The share of right rows. scikit-learn's metric takes neither all labels nor all outputs."""
+    truth, _ = target_matrix(y, len(predicted))
+    predicted = predicted.reshape(len(predicted), -1)
+    if truth.shape != predicted.shape:
+        raise ValueError(f"y has {truth.shape[1]} outputs, but the forest has {predicted.shape[1]}")
+    right = np.ones(len(truth), dtype=bool)
+    for given, found in zip(truth.T, predicted.T, strict=True):
+        distinct, codes = distinct_values(given, "y")
+        if isinstance(distinct[0], str) != isinstance(found[0], str) and not (given == found).any():
+            raise ValueError(f"y has labels like {distinct[0]!r}, but the forest {found[0]!r}")
+        right &= distinct[codes] == found
+    return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 
 
 def survives_as_text(classes: Array) -> bool:
