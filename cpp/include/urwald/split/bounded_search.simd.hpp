@@ -19,8 +19,17 @@ class BoundedSearch final : public Search {
   void scan(Span<const RankColumn> columns, const LeafLimits& limits, BestCut& best,
             const Worker& /*worker*/) override {
     tally_.limit(limits);
-    search(tally_.rows(), columns, tally_.zeros(), false, best);
+    for (const RankColumn* first = columns.begin(); first != columns.end();) {
+      const RankColumn* end = first;
+      while (end != columns.end() && end->places.empty()) ++end;
+      const auto count = static_cast<std::size_t>(end - first);
+      if (count > 0) search(tally_.rows(), {first, count}, tally_.zeros(), false, best);
+      if (end != columns.end()) search_entries(*end++, best);
+      first = end;
+    }
   }
+
+  bool reads_entries() const override { return true; }
 
  private:
   using Sum = typename Tally::Sum;
@@ -59,7 +68,7 @@ class BoundedSearch final : public Search {
   void lay_out(Block<Sum>& block, const RankColumn& column, std::size_t rows) {
     const auto span = static_cast<std::size_t>(column.high - column.low);
     const bool few_rows = rows <= Tally::kMostComparedRows;
-    const bool by_row = few_rows && span >= rows;
+    const bool by_row = few_rows && span > rows;
     block.column = column;
     block.bucketed = !few_rows && span >= Tally::kMostComparedRanks;
     block.shift = block.bucketed ? tally_.bucket_shift(rows, span) : 0;
@@ -161,33 +170,74 @@ class BoundedSearch final : public Search {
   void search_buckets(const Rows& rows, const Block<Sum>& block, std::size_t first,
                       std::size_t last, BestCut& best) {
     const Arena::Scope scope(arena_);
-    RankColumn part = block.column;
-    part.low += static_cast<std::int32_t>(first << block.shift);
-    part.high = block.thresholds[last];
-    part.has_missing = false;
-
-    auto* const picked = arena_.take<std::int32_t>(rows.count + kPadding);
-    const Ints below = splat<Ints>(part.low - 1);
-    const Ints high = splat<Ints>(part.high);
-    Ints positions = lane_numbers<Ints>();
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < rows.count; i += kIntLanes, positions += kIntLanes) {
-      const Ints ranks = load<Ints>(part.ranks + i);
-      const LaneBits inside = above(ranks, below) & ~above(ranks, high);
-      const Compress pick(inside);
-      pick(positions, picked + count);
-      count += count_lanes(inside);
-    }
-    if (count < 2) return;
-
-    auto* const ranks = arena_.take<std::int32_t>(count + kPadding);
-    for (std::size_t i = 0; i < count; ++i) ranks[i] = part.ranks[picked[i]];
-    std::fill_n(ranks + count, kPadding, kMissingRank);
-    part.ranks = ranks;
+    const std::int32_t low = block.column.low + static_cast<std::int32_t>(first << block.shift);
+    const Slice slice = take_slice(rows, block.column, low, block.thresholds[last]);
+    if (slice.rows.count < 2) return;
     Sum* const base = arena_.take<Sum>(tally_.statistics());
     for (std::size_t s = 0; s < tally_.statistics(); ++s) base[s] = (block.left(s) - 1)[first];
-    search(tally_.subset(rows, {picked, count}, arena_), {&part, 1}, base, block.missing_left,
-           best);
+    search(slice.rows, {&slice.column, 1}, base, block.missing_left, best);
+  }
+
+  /// A sparse column: the entries below zero, the cut at zero, the entries above. The sums of the
+  /// zeros are what the entries leave of the node's.
+  void search_entries(const RankColumn& column, BestCut& best) {
+    const Arena::Scope scope(arena_);
+    const Rows& rows = tally_.rows();
+    const std::int32_t zero = column.zero_rank;
+    const Slice positive = take_slice(rows, column, zero + 1, column.high);
+    const Slice none = take_slice(rows, column, zero, zero - 1);
+    RankColumn at_zero = none.column;
+    at_zero.high = zero;
+    Sum* const gaps = arena_.take<Sum>(tally_.statistics());
+    Sum* const base = arena_.take<Sum>(tally_.statistics());
+    tally_.add_up(
+        column.has_missing ? take_slice(rows, column, kMissingRank, kMissingRank).rows : none.rows,
+        gaps);
+    for (const bool gaps_left : {false, true}) {
+      if (gaps_left && !column.has_missing) break;
+      if (column.low < zero) {
+        const Slice negative = take_slice(rows, column, column.low, zero - 1);
+        search(negative.rows, {&negative.column, 1}, gaps_left ? gaps : tally_.zeros(), gaps_left,
+               best);
+      }
+      tally_.add_up(positive.rows, base);
+      for (std::size_t s = 0; s < tally_.statistics(); ++s) {
+        base[s] = tally_.total(s) - base[s] - (gaps_left ? 0 : gaps[s]);
+      }
+      search(none.rows, {&at_zero, 1}, base, gaps_left, best);
+      if (positive.rows.count > 0)
+        search(positive.rows, {&positive.column, 1}, base, gaps_left, best);
+    }
+  }
+
+  /// The rows whose ranks are within a range, as a node and a column of their own.
+  struct Slice {
+    Rows rows;
+    RankColumn column;
+  };
+
+  Slice take_slice(const Rows& rows, const RankColumn& column, std::int32_t low,
+                   std::int32_t high) {
+    const bool sparse = !column.places.empty();
+    const std::size_t size = low > high ? 0 : (sparse ? column.places.size() : rows.count);
+    auto* const picked = arena_.take<std::int32_t>(size + kPadding);
+    const Ints below = splat<Ints>(low - 1);
+    const Ints top = splat<Ints>(high);
+    Ints places = lane_numbers<Ints>();
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < size; i += kIntLanes, places += kIntLanes) {
+      const Ints ranks = load<Ints>(column.ranks + i);
+      const LaneBits inside = above(ranks, below) & ~above(ranks, top) & first_lanes(size - i);
+      const Compress pick(inside);
+      pick(places, picked + count);
+      count += count_lanes(inside);
+    }
+    auto* const ranks = arena_.take<std::int32_t>(count + kPadding);
+    for (std::size_t i = 0; i < count; ++i) ranks[i] = column.ranks[picked[i]];
+    std::fill_n(ranks + count, kPadding, kMissingRank);
+    for (std::size_t i = 0; sparse && i < count; ++i) picked[i] = column.places[picked[i]];
+    return {tally_.subset(rows, {picked, count}, arena_),
+            {ranks, low, high, false, column.slot, column.feature}};
   }
 
   Tally tally_;

@@ -89,6 +89,13 @@ class ClassTally {
     return {count, runs};
   }
 
+  void add_up(const Rows& rows, Weight* sums) const {
+    for (std::size_t s = 0; s < statistics(); ++s) {
+      const Run run = rows.runs[s];
+      sums[s] = std::accumulate(run.weights + run.begin, run.weights + run.end, Weight{0});
+    }
+  }
+
   template <std::size_t N>
   void compare(const Rows& rows, const BlockPart<Weight>* parts, const Weight* base) const {
     Thresholds<Weight> thresholds[N];

@@ -62,6 +62,13 @@ struct RankColumn {
   bool has_missing = false;
   std::uint32_t slot = 0;
   std::uint32_t feature = 0;
+
+  /// Only for a search that reads_entries(). If not empty, `ranks` are those of the rows at these
+  /// places in the node, and all other rows have `zero_rank`.
+  Span<const std::int32_t> places{};
+  std::int32_t zero_rank = 0;
+
+  bool varies() const { return has_missing ? high >= 0 : low < high; }
 };
 
 struct LeafLimits {
@@ -133,6 +140,9 @@ class Search {
   /// Offers `best` the best cuts within `limits`. A node's columns may come in several calls.
   virtual void scan(Span<const RankColumn> columns, const LeafLimits& limits, BestCut& best,
                     const Worker& worker) = 0;
+
+  /// Whether `scan` takes sparse columns as they are: see RankColumn::places.
+  virtual bool reads_entries() const { return false; }
 
   /// Appends the node's answer to `tree.values`, and in classification to `tree.classes`.
   virtual void write_leaf(TreeDraft& tree) = 0;

@@ -80,6 +80,13 @@ class VarianceTally {
     return {picked.size(), weights, deviations};
   }
 
+  static void add_up(const Rows& rows, double* sums) {
+    sums[kRows] = static_cast<double>(rows.count);
+    sums[kWeight] = std::accumulate(rows.weights, rows.weights + rows.count, 0.0);
+    sums[kDeviation] = std::accumulate(rows.deviations, rows.deviations + rows.count, 0.0);
+    sums[kAbsolute] = 0;
+  }
+
   template <std::size_t N>
   static void compare(const Rows& rows, const BlockPart<double>* parts, const double* base) {
     Thresholds<double> thresholds[N];

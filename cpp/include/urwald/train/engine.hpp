@@ -44,7 +44,7 @@ class Engine final : public Trainer {
         bagger_(blank_.sampling),
         rules_(options_, data_.schema),
         searches_(fused_ == Fused::none ? general_searches(data_, options_) : fused_searches()),
-        orderer_(data_, options_),
+        orderer_(searches_.order_by ? *searches_.order_by : data_, options_),
         set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
     const bool regression = data_.schema.task == Task::regression;
     const char* const usual = regression ? "squared_error" : "gini";
@@ -83,6 +83,7 @@ class Engine final : public Trainer {
     std::unique_ptr<Grower> grower;
     Bag bag;
     Buffer<std::uint32_t> scratch;
+    TreeSetting setting;
     Frame root;
     Sapling sapling;
   };
@@ -113,14 +114,13 @@ class Engine final : public Trainer {
     const auto grow_one = [&](std::size_t i, Workshop& workshop, const auto& grow_root) {
       const std::uint64_t seed = derive_seed(options_.seed, first + i);
       bagger_.draw(seed, workshop.bag);
-      std::vector<LevelOrder> orders = orderer_.orders(workshop.bag, seed);
-      GrowthRules rules = plant(seed, orders, workshop);
+      GrowthRules rules = plant(seed, workshop);
       rules.answers_everywhere = answers_everywhere;
       grow_root(rules);
       std::vector<double> gains = workshop.sapling.ripen(set_.scales());
       TreeDraft& tree = workshop.sapling.tree;
       tree.seed = seed;
-      tree.level_orders = std::move(orders);
+      tree.level_orders = std::move(workshop.setting.orders);
       for (double& value : tree.values) value *= set_.unit();
       take(i, tree, gains);
     };
@@ -147,11 +147,17 @@ class Engine final : public Trainer {
   }
 
   /// Makes the workshop's bag into a root, and returns the rules for a bag of its weight.
-  GrowthRules plant(std::uint64_t seed, const std::vector<LevelOrder>& orders,
-                    Workshop& workshop) const {
+  GrowthRules plant(std::uint64_t seed, Workshop& workshop) const {
     Frame& root = workshop.root;
-    const double weight = set_.plant(workshop.bag, orders, root, workshop.scratch);
     root.live = subspace(seed);
+    TreeSetting& setting = workshop.setting;
+    setting.orders = orderer_.orders(workshop.bag, seed);
+    if (root.live.size() < data_.table.columns()) {
+      setting.barred.assign(data_.table.columns(), true);
+      for (const std::uint32_t feature : root.live) setting.barred[feature] = false;
+    }
+    root.tree = &setting;
+    const double weight = set_.plant(workshop.bag, root, workshop.scratch);
     root.expects_constants = false;
     root.depth = 0;
     root.seed = derive_seed(seed, kNodes);

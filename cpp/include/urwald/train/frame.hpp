@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -26,6 +27,18 @@ struct PlaneLayout {
   std::size_t add(std::size_t count) { return (planes += count) - count; }
 };
 
+/// What all nodes of one tree have in common.
+struct TreeSetting {
+  std::vector<LevelOrder> orders;
+  std::vector<bool> barred;  ///< The features outside the tree's subspace; empty if it has all.
+
+  const LevelOrder* order_of(std::uint32_t feature) const {
+    const auto found = std::partition_point(
+        orders.begin(), orders.end(), [&](const LevelOrder& o) { return o.feature < feature; });
+    return found != orders.end() && found->feature == feature ? &*found : nullptr;
+  }
+};
+
 /// A node that waits to be split, with all that its subtree depends on. Its rows are planes of
 /// 32-bit words, one word of each for a row.
 struct Frame {
@@ -33,6 +46,7 @@ struct Frame {
   std::size_t stride = 0;
   std::size_t count = 0;
 
+  const TreeSetting* tree = nullptr;
   std::vector<std::uint32_t> live;  ///< The features that are not known to be constant here.
   bool expects_constants = false;   ///< Whether an ancestor drew a constant feature.
   std::uint32_t node = 0;

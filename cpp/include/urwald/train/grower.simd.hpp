@@ -133,6 +133,7 @@ class CartGrower final : public Grower {
                                   decision.has_threshold ? -1 : division.below, division.above,
                                   column.has_missing});
 
+    smaller.tree = frame.tree;
     smaller.live = frame.live;
     smaller.expects_constants = frame.expects_constants;
     smaller.depth = ++frame.depth;

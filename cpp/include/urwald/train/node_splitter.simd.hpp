@@ -69,7 +69,8 @@ class NodeSplitter {
     search_.scan(columns, rules.leaf, best, worker);
     if (!best.found() || best.cut().slot < first_slot) return;
     const std::size_t c = best.cut().slot - first_slot;
-    decision = {best.cut(), columns[c].feature, drawn, 0, drawn ? nullptr : &columns[c]};
+    decision = {best.cut(), columns[c].feature, drawn, 0, nullptr};
+    if (!drawn && columns[c].places.empty()) decision.loaded = &columns[c];
     if (!drawn) return;
     decision.threshold = cuts[c].threshold;
     decision.cut.rank = cuts[c].rank;
@@ -95,6 +96,8 @@ class NodeSplitter {
 
   /// Leaves the column one cut, so that any search can score it.
   static void reduce_to_sides(RankColumn& column, std::size_t count, const RandomCut& cut) {
+    if (!column.places.empty()) count = column.places.size();
+    column.zero_rank = column.zero_rank > cut.rank ? 1 : 0;
     auto* const ranks = const_cast<std::int32_t*>(column.ranks);
     const Ints gap_side = splat<Ints>(cut.missing_left ? 0 : 1);
     for (std::size_t i = 0; i < count; i += kIntLanes) {

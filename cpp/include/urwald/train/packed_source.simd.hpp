@@ -95,8 +95,7 @@ class PackedSource final : public FeatureSource {
       RankColumn& column = columns_[varied];
       column.feature = features[c];
       unpack(words, frame.count, field, own, column);
-      varied += static_cast<std::size_t>(column.has_missing ? column.high >= 0
-                                                            : column.low < column.high);
+      varied += static_cast<std::size_t>(column.varies());
     }
     return varied;
   }

@@ -15,6 +15,7 @@
 #include "urwald/train/bagging.hpp"
 #include "urwald/train/frame.hpp"
 #include "urwald/train/grower.hpp"
+#include "urwald/train/sparse_source.hpp"
 
 namespace urwald::detail {
 
@@ -42,10 +43,14 @@ class TrainingSet {
   /// `fused` says whether the search reads targets from the frames, or from the dataset.
   TrainingSet(const Dataset& data, const Bagger& bagger, bool fused, std::size_t features_read,
               const Execution& execution)
-      : data_(data),
-        rows_(training_order(data, bagger)),
-        table_(CellReader(data, rows_), features_read, execution) {
-    if (table_.carried_words() < table_.row_words()) layout_.positions = layout_.add(1);
+      : data_(data), rows_(training_order(data, bagger)), features_read_(features_read) {
+    if (const CellReader cells(data, rows_); SparseTable::suits(cells, execution)) {
+      sparse_ = std::make_unique<SparseTable>(cells, execution);
+    } else {
+      packed_ = std::make_unique<PackedTable>(cells, features_read, execution);
+    }
+    if (sparse_ || packed_->carried_words() < packed_->row_words())
+      layout_.positions = layout_.add(1);
     if (!fused) layout_.ids = layout_.add(1);
     if (data.schema.task == Task::classification) {
       layout_.labels = layout_.add(1);
@@ -60,24 +65,28 @@ class TrainingSet {
     } else {
       layout_.weights = layout_.add(2);
     }
-    layout_.words = layout_.add(table_.carried_words());
+    layout_.words = layout_.add(packed_ ? packed_->carried_words() : 0);
   }
 
   std::size_t rows() const { return rows_.size(); }
-  const std::vector<Scale>& scales() const { return table_.scales(); }
+  const std::vector<Scale>& scales() const {
+    return packed_ ? packed_->scales() : sparse_->scales();
+  }
 
   /// What a target of 1 in a frame stands for: a power of two that keeps squares from overflowing
   /// and leaves the most room below the largest target.
   double unit() const { return unit_; }
 
   std::unique_ptr<Grower> make_grower(std::unique_ptr<Search> search) const {
-    return URWALD_DISPATCH(make_grower)(
-        std::move(search), URWALD_DISPATCH(make_packed_source)(table_, layout_), layout_, scales());
+    std::unique_ptr<FeatureSource> source =
+        packed_ ? URWALD_DISPATCH(make_packed_source)(*packed_, layout_)
+                : std::make_unique<SparseSource>(*sparse_, layout_, features_read_,
+                                                 search->reads_entries());
+    return URWALD_DISPATCH(make_grower)(std::move(search), std::move(source), layout_, scales());
   }
 
   /// Fills `root` with the rows of a bag, and returns their weight. `scratch` is the thread's own.
-  double plant(const Bag& bag, const std::vector<LevelOrder>& orders, Frame& root,
-               Buffer<std::uint32_t>& scratch) const {
+  double plant(const Bag& bag, Frame& root, Buffer<std::uint32_t>& scratch) const {
     std::uint32_t* const positions = scratch.reserve(rows_.size());
     std::size_t count = 0;
     for (std::uint32_t position = 0; position < rows_.size(); ++position) {
@@ -88,8 +97,10 @@ class TrainingSet {
     if (layout_.positions != PlaneLayout::kAbsent) {
       std::copy_n(positions, count, root.plane(layout_.positions));
     }
-    carry_words(positions, root);
-    for (const LevelOrder& order : orders) renumber(order, root);
+    if (packed_) {
+      carry_words(positions, root);
+      for (const LevelOrder& order : root.tree->orders) renumber(order, root);
+    }
 
     std::uint32_t* const ids = positions;
     for (std::size_t i = 0; i < count; ++i) ids[i] = rows_[positions[i]];
@@ -124,17 +135,17 @@ class TrainingSet {
     constexpr std::size_t kRowsAtOnce = 256;
     for (std::size_t first = 0; first < root.count; first += kRowsAtOnce) {
       const std::size_t end = std::min(root.count, first + kRowsAtOnce);
-      for (std::size_t w = 0; w < table_.carried_words(); ++w) {
+      for (std::size_t w = 0; w < packed_->carried_words(); ++w) {
         std::uint32_t* const words = root.plane(layout_.words + w);
         for (std::size_t i = first; i < end; ++i)
-          words[i] = load_word(table_.row(positions[i]) + 4 * w);
+          words[i] = load_word(packed_->row(positions[i]) + 4 * w);
       }
     }
   }
 
   /// Replaces a categorical feature's levels by their positions in the tree's order.
   void renumber(const LevelOrder& order, const Frame& root) const {
-    const Field field = table_.field(order.feature);
+    const Field field = packed_->field(order.feature);
     std::vector<std::uint32_t> changes(field.bias + order.positions.size());
     for (std::uint32_t code = field.bias; code < changes.size(); ++code) {
       changes[code] = (code ^ (order.positions[code - field.bias] + field.bias)) << field.shift;
@@ -146,7 +157,9 @@ class TrainingSet {
 
   const Dataset& data_;
   std::vector<std::uint32_t> rows_;  ///< The dataset's row at each position.
-  PackedTable table_;
+  std::size_t features_read_;
+  std::unique_ptr<const PackedTable> packed_;  ///< One of these two holds the ranks.
+  std::unique_ptr<const SparseTable> sparse_;
   PlaneLayout layout_;
   double unit_ = 1;
 };
