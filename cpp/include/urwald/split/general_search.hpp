@@ -1,18 +1,32 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "urwald/criteria/criterion.hpp"
+#include "urwald/criteria/builtin.hpp"
+#include "urwald/criteria/influence.hpp"
 #include "urwald/data/dataset.hpp"
+#include "urwald/detail/lanes.hpp"
+#include "urwald/detail/require.hpp"
+#include "urwald/split/general_leaf.hpp"
+#include "urwald/split/general_node.hpp"
+#include "urwald/split/median_search.hpp"
+#include "urwald/split/rank_groups.hpp"
 #include "urwald/split/search.hpp"
 #include "urwald/train/options.hpp"
 
+#define URWALD_KERNELS "urwald/split/general_search.simd.hpp"
+#include "urwald/detail/each_isa.hpp"
+
 namespace urwald::detail {
 
-/// A criterion made ready for one dataset.
+/// A criterion made ready for one dataset. It must outlive the searches that it makes.
 struct SearchFactory {
   std::function<std::unique_ptr<Search>()> make;  ///< Called once for each thread.
   std::size_t width = 1;                          ///< See Forest.
@@ -21,9 +35,74 @@ struct SearchFactory {
   std::shared_ptr<const Dataset> order_by;
 };
 
+inline void check_problem(const SplitProblem& problem) {
+  const Objective& objective = problem.objective;
+  const std::string name = "criterion '" + problem.criterion->name() + "'";
+  const std::size_t classes = problem.data.schema.total_classes();
+  require(problem.classifies() || objective.width > 0 || objective.medians, name,
+          " has no statistics, so it works on classes and is for classification only");
+  require(objective.statistics.size() == problem.data.table.rows() * objective.width, name,
+          " has statistics for another number of rows than the dataset has");
+  for (std::size_t i = 0; i < objective.statistics.size(); ++i) {
+    if (std::isfinite(objective.statistics[i])) continue;
+    refuse("statistic ", i % objective.width, " of ", name, " is not finite in row ",
+           i / objective.width);
+  }
+  require(!problem.classifies() || objective.leaf_width == 0 || objective.leaf_width == classes,
+          "in classification, the leaf_value of ", name, " must have one value for each of the ",
+          classes, " classes, not ", objective.leaf_width, "; a regressor takes any other number");
+  if (problem.monotonic.empty()) return;
+  require(problem.outputs() == 1 && (problem.classifies() || objective.leaf_width <= 1),
+          "Monotonicity constraints are not supported with multiple outputs");
+  require(classes <= 2,
+          "Monotonicity constraints are not supported with multiclass classification");
+}
+
+/// The dataset with each row's influence on the criterion's leaf value as its target.
+inline std::shared_ptr<const Dataset> influence_dataset(const SplitProblem& problem) {
+  struct Owner {
+    std::vector<double> values;
+    Dataset data;
+  };
+  const auto owner =
+      std::make_shared<Owner>(Owner{influences(problem.objective, problem.data), problem.data});
+  owner->data.schema.task = Task::regression;
+  owner->data.schema.outputs.assign(problem.objective.leaf_width, {});
+  owner->data.labels = {};
+  owner->data.values = owner->values;
+  return {owner, &owner->data};
+}
+
 /// Searches for any criterion, any number of outputs, and monotonic constraints.
-inline SearchFactory general_searches(const Dataset&, const Options&) {
-  throw std::invalid_argument("this criterion is not supported");
+inline SearchFactory general_searches(const Dataset& data, const Options& options) {
+  const bool classifies = data.schema.task == Task::classification;
+  const std::shared_ptr<const Criterion> criterion =
+      options.criterion ? options.criterion
+                        : builtin_criterion(classifies ? "gini" : "squared_error");
+  const auto problem =
+      std::make_shared<SplitProblem>(SplitProblem{data, criterion, criterion->prepare(data), {}});
+  const auto& directions = options.monotonic;
+  if (std::any_of(directions.begin(), directions.end(), [](int d) { return d != 0; })) {
+    problem->monotonic = directions;
+  }
+  check_problem(*problem);
+
+  SearchFactory factory;
+  factory.make = [problem]() -> std::unique_ptr<Search> {
+    if (problem->objective.medians) return std::make_unique<MedianSearch>(*problem);
+    return URWALD_DISPATCH(make_general_search)(*problem);
+  };
+  const Objective& objective = problem->objective;
+  factory.estimates_target = objective.leaf_width == 0;
+  const std::size_t usual_width = classifies ? data.schema.total_classes() : problem->outputs();
+  factory.width = factory.estimates_target ? usual_width : objective.leaf_width;
+  const auto& features = data.schema.features;
+  const auto has_subsets = [](const Feature& f) { return f.kind == FeatureKind::categorical; };
+  if (!factory.estimates_target && objective.width > 0 &&
+      std::any_of(features.begin(), features.end(), has_subsets)) {
+    factory.order_by = influence_dataset(*problem);
+  }
+  return factory;
 }
 
 }  // namespace urwald::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "urwald/data/dataset.hpp"
+#include "urwald/detail/buffer.hpp"
+#include "urwald/split/search.hpp"
+
+namespace urwald::detail {
+
+/// The classes that a node holds, of all outputs, numbered from 0 in ascending order.
+class PresentClasses {
+ public:
+  explicit PresentClasses(const Dataset& data)
+      : data_(data), starts_(data.schema.outputs.size() + 1) {
+    const std::size_t classes = data.schema.total_classes();
+    labels_.resize(classes);
+    weights_.resize(classes);
+    first_rows_.resize(classes + 1);
+    if (outputs() > 1) numbers_by_label_.assign(classes, kAbsent);
+  }
+
+  void open(const NodeRows& rows, const double* row_weights) {
+    rows_ = rows.count;
+    numbers_.reserve(outputs() * rows_);
+    open_first(rows, row_weights);
+    std::uint32_t first_label = 0;
+    for (std::size_t output = 1; output < outputs(); ++output) {
+      first_label += data_.schema.outputs[output - 1].classes.size();
+      open_other(rows, row_weights, output, first_label);
+    }
+  }
+
+  std::size_t outputs() const { return starts_.size() - 1; }
+  bool pure() const { return starts_.back() == outputs(); }
+
+  Span<const std::uint32_t> labels() const { return {labels_.data(), starts_.back()}; }
+  const double* weights() const { return weights_.data(); }
+
+  /// The number of each output's first class, and then the number of classes.
+  Span<const std::uint32_t> starts() const { return starts_; }
+
+  /// The number of each row's class.
+  const std::uint32_t* numbers(std::size_t output) const {
+    return numbers_.data() + output * rows_;
+  }
+
+  /// Where the rows of each class of the first output start, and then the number of rows.
+  const std::uint32_t* first_rows() const { return first_rows_.data(); }
+
+ private:
+  static constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
+
+  void open_first(const NodeRows& rows, const double* row_weights) {
+    std::uint32_t* const numbers = numbers_.data();
+    std::uint32_t size = 0;
+    for (std::size_t i = 0; i < rows.count; ++size) {
+      const std::int32_t label = rows.labels[i];
+      first_rows_[size] = i;
+      double weight = 0;
+      for (; i < rows.count && rows.labels[i] == label; ++i) {
+        weight += row_weights[i];
+        numbers[i] = size;
+      }
+      labels_[size] = label;
+      weights_[size] = weight;
+    }
+    first_rows_[size] = rows.count;
+    starts_[1] = size;
+  }
+
+  void open_other(const NodeRows& rows, const double* row_weights, std::size_t output,
+                  std::uint32_t first_label) {
+    std::uint32_t* const numbers = numbers_.data() + output * rows_;
+    const std::uint32_t start = starts_[output];
+    std::uint32_t end = start;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      const std::uint32_t label = first_label + data_.labels[rows.ids[i] * outputs() + output];
+      numbers[i] = label;
+      if (numbers_by_label_[label] == kAbsent) labels_[end++] = label;
+      numbers_by_label_[label] = 0;
+    }
+    std::sort(labels_.data() + start, labels_.data() + end);
+    for (std::uint32_t k = start; k < end; ++k) {
+      numbers_by_label_[labels_[k]] = k;
+      weights_[k] = 0;
+    }
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      numbers[i] = numbers_by_label_[numbers[i]];
+      weights_[numbers[i]] += row_weights[i];
+    }
+    for (std::uint32_t k = start; k < end; ++k) numbers_by_label_[labels_[k]] = kAbsent;
+    starts_[output + 1] = end;
+  }
+
+  const Dataset& data_;
+  std::size_t rows_ = 0;
+  std::vector<std::uint32_t> starts_;
+  std::vector<std::uint32_t> labels_;
+  std::vector<double> weights_;
+  std::vector<std::uint32_t> first_rows_;
+  std::vector<std::uint32_t> numbers_by_label_;
+  Buffer<std::uint32_t> numbers_;
+};
+
+}  // namespace urwald::detail

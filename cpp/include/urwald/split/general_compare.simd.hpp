@@ -1,0 +1,105 @@
+// The sums of a few cuts, with no order among the rows: each lane is one cut, and every row is
+// added to the left or the right of every lane.
+
+class ComparingSummer {
+ public:
+  ComparingSummer(const SummedNode& node, CandidateBlock& block) : node_(node), block_(block) {}
+
+  /// The places that `add` takes in the block.
+  static std::size_t places(const RankColumn& column, std::size_t rows) {
+    const std::size_t cuts = column.high - column.low + (column.has_missing ? 1 : 0);
+    return (std::min(cuts, rows) + kOctet - 1) / kOctet * kOctet;
+  }
+
+  /// The block lacks the sums until `finish`.
+  void add(const RankColumn& column, bool missing_left) {
+    const std::size_t rows = node_.rows().count;
+    const std::size_t count = places(column, rows);
+    const std::size_t first = block_.take(count, column, missing_left);
+    const std::int32_t end = column.high + (column.has_missing && !missing_left ? 1 : 0);
+    const bool every_rank = static_cast<std::size_t>(end - column.low) <= count;
+    const std::int32_t* const ranks = missing_left ? with_gaps_lowest(column) : column.ranks;
+    for (std::size_t i = 0; i < count; i += kDoubleLanes) {
+      const HalfInts cuts =
+          every_rank ? lane_numbers<HalfInts>() + (column.low + static_cast<std::int32_t>(i))
+                     : load<HalfInts>(column.ranks + i);
+      store(block_.ranks() + first + i, cuts < end ? cuts : -1);
+      parts_[waiting_++] = {ranks, first + i};
+      if (waiting_ == kParts) finish();
+    }
+  }
+
+  void finish() {
+    if (waiting_ == 0) return;
+    for (; waiting_ < kParts; ++waiting_) parts_[waiting_] = parts_[0];
+    waiting_ = 0;
+    const std::size_t rows = node_.rows().count;
+    for (const Addend& addend : node_.addends()) sum(addend.channel, addend.values, 0, rows);
+    if (!node_.by_class()) return;
+    const PresentClasses& classes = node_.classes();
+    for (std::size_t k = 0; k < classes.starts()[1]; ++k) {
+      const std::uint32_t* const first_rows = classes.first_rows();
+      sum(kFirstStatistic + k, node_.weights(), first_rows[k], first_rows[k + 1]);
+    }
+    for (std::size_t output = 1; output < classes.outputs(); ++output) {
+      const std::uint32_t* const numbers = classes.numbers(output);
+      double* const weights = weights_.reserve(rows);
+      for (std::size_t k = classes.starts()[output]; k < classes.starts()[output + 1]; ++k) {
+        for (std::size_t i = 0; i < rows; ++i)
+          weights[i] = numbers[i] == k ? node_.weights()[i] : 0;
+        sum(kFirstStatistic + k, weights, 0, rows);
+      }
+    }
+  }
+
+ private:
+  /// So many vectors of cuts are summed at once, to hide the latency of an addition.
+  static constexpr std::size_t kParts = 4;
+
+  struct Part {
+    const std::int32_t* ranks;
+    std::size_t place;
+  };
+
+  const std::int32_t* with_gaps_lowest(const RankColumn& column) {
+    // Fewer than kParts parts are waiting, so none of them reads the copy that is overwritten.
+    std::int32_t* const copy = copies_[next_copy_++ % kParts].reserve(node_.rows().count);
+    for (std::size_t i = 0; i < node_.rows().count; i += kIntLanes) {
+      const Ints ranks = load<Ints>(column.ranks + i);
+      store(copy + i, ranks == kMissingRank ? 0 : ranks);
+    }
+    return copy;
+  }
+
+  [[gnu::always_inline]] void sum(std::size_t channel, const double* values, std::size_t first,
+                                  std::size_t end) const {
+    Thresholds<double> cuts[kParts];
+    Doubles left[kParts] = {};
+    Doubles right[kParts] = {};
+    URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+      cuts[p] = Thresholds<double>(block_.ranks() + parts_[p].place);
+    }
+    for (std::size_t i = first; i < end; ++i) {
+      const auto value = splat<Doubles>(values[i]);
+      URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+        auto goes_left = cuts[p].reached_by(parts_[p].ranks[i]);
+        left[p] = add_where(goes_left, left[p], value);
+        right[p] = add_where(decltype(goes_left)(~goes_left), right[p], value);
+      }
+    }
+    double* const on_left = block_.left(channel);
+    double* const on_right = block_.right(channel);
+    URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+      store(on_left + parts_[p].place, left[p]);
+      store(on_right + parts_[p].place, right[p]);
+    }
+  }
+
+  const SummedNode& node_;
+  CandidateBlock& block_;
+  Part parts_[kParts] = {};
+  std::size_t waiting_ = 0;
+  Buffer<std::int32_t> copies_[kParts];
+  std::size_t next_copy_ = 0;
+  Buffer<double> weights_;
+};
