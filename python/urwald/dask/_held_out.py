@@ -1,0 +1,65 @@
+"""Out-of-bag figures on a partitioned table: a shard is scored by the other shards' trees."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from urwald import _core, _oob, _oob_metrics
+from urwald._base import BaseForest
+from urwald._cells import Array
+from urwald._core.model import Forest
+from urwald._fitted import Fitted
+from urwald._prediction import value_shape
+from urwald.dask._partitions import Rows, concatenate
+from urwald.dask._workers import worker_threads
+
+
+class ShardScore(NamedTuple):
+    """The figures of one shard, and the weight of its rows."""
+
+    weight: float
+    score: float
+    error: float
+
+
+def score_shard(
+    template: BaseForest, blank: Fitted, pieces: list[Rows], others: list[Forest]
+) -> ShardScore:
+    """Runs on a worker, with all its threads."""
+    forest: Any = copy.copy(template).set_params(n_jobs=worker_threads(template), verbose=0)
+    forest._fitted = fitted = Fitted(_core.exchange.merge(others))
+    fitted.adopt(blank.reader, blank.classes)
+    dataset = fitted.dataset(*concatenate(pieces)[:3])
+    rows = dataset.table.rows
+    weights = np.ones(rows) if dataset.weights is None else dataset.weights
+
+    def answers(call: Callable[..., Array]) -> Array:
+        return np.reshape(forest._aggregated(call, fitted, dataset.table), (rows, -1))
+
+    metric = template.oob_score
+    is_default = isinstance(metric, bool | np.bool_)
+    if is_default and not fitted.forest.estimates_target:
+        raise ValueError("the criterion chooses the leaf values, so oob_score must be a metric")
+    values = codes = answers(_core.predict.aggregate)
+    error = np.nan
+    if fitted.classes:
+        codes = answers(_core.predict.predict_classes)
+        error = np.average((codes != dataset.labels).any(axis=1), weights=weights)
+    elif fitted.forest.estimates_target:
+        error = np.average(np.square(values - dataset.values).mean(axis=1), weights=weights)
+    if is_default and fitted.classes:
+        return ShardScore(weights.sum(), 1 - error, error)
+    values = values if fitted.classes else values.reshape(rows, *value_shape(fitted.forest))
+    metric = "r2" if is_default else metric
+    score = _oob_metrics.score(metric, dataset, fitted.classes, values, codes, weights)
+    return ShardScore(weights.sum(), score, error)
+
+
+def summary_of(estimator: BaseForest, forest: Forest, scores: list[ShardScore]) -> _oob.OobResult:
+    """The shards' figures, averaged. Nothing is gathered by row, and a curve has only its end."""
+    weights = [shard.weight for shard in scores]
+    _, score, error = np.average(scores, axis=0, weights=weights)
+    curve = np.array([error] if forest.estimates_target else [])
+    return _oob.OobResult(_oob._policies(estimator), np.empty(0), float(score), curve)

@@ -1,0 +1,85 @@
+"""A table that fits each worker: it is sent once, and the workers grow ranges of trees."""
+
+import threading
+from concurrent.futures import CancelledError
+from typing import Any
+
+from urwald import _core
+from urwald._base import BaseForest
+from urwald._cells import Array
+from urwald._core.model import Dataset, Forest
+from urwald._core.train import Trainer
+from urwald._extras import require
+from urwald._fitted import Fitted
+from urwald._progress import progress
+from urwald.dask._partitions import Rows
+from urwald.dask._workers import template_of, tree_ranges, worker_threads
+
+# Short ranges even out the workers, and let the client read finished trees while others grow.
+_RANGES_PER_THREAD = 8
+_MOST_SENDINGS = 4
+
+
+class _Grower:
+    """Travels as the rows and the parameters; each worker's copy ranks the table once."""
+
+    def __init__(
+        self, template: BaseForest, dataset: Dataset, data: Any, seed: int, classes: list[Array]
+    ) -> None:
+        self._arguments = template, dataset, data, seed, classes
+        self._lock = threading.Lock()
+        self._trainer: Trainer | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Grower, self._arguments
+
+    def grow(self, trees: range) -> Forest:
+        """Runs on one of the worker's threads, beside other ranges."""
+        template, dataset, data, seed, classes = self._arguments
+        with self._lock:
+            if self._trainer is None:
+                options = template._options(dataset, data, seed, classes)
+                self._trainer = Trainer(dataset, options, worker_threads(template), None)
+        return self._trainer.extend(self._trainer.blank, trees.start, len(trees), 1, None)
+
+
+def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
+    """The result of a local fit, with the trees grown on the cluster."""
+    job = estimator._prepare(*rows)
+    trees = range(job.earlier.forest.n_trees if job.earlier else 0, estimator.n_estimators)
+    if not trees:  # A warm start with nothing to add, which a local fit warns of or refuses.
+        return estimator._complete(job, estimator._grow(job))
+    grower = _Grower(
+        template_of(estimator), job.dataset, rows.criterion_data, job.options.seed, job.classes
+    )
+    ranges = tree_ranges(trees, _RANGES_PER_THREAD * sum(client.nthreads().values()))
+    parts = _grow_all(grower, ranges, client, estimator.verbose)
+    if job.earlier:
+        parts.insert(0, job.earlier.forest.with_policy(parts[0].aggregation, parts[0].tie_break))
+    return estimator._complete(job, _core.exchange.merge(parts))
+
+
+def _grow_all(grower: _Grower, ranges: list[range], client: Any, verbose: int) -> list[Forest]:
+    """Dask reruns a lost task, but scattered data is gone with its last holder: send it again."""
+    distributed = require("distributed", extra="dask")
+    grown: dict[range, Forest] = {}
+    with progress(verbose, "Growing trees") as report:
+        for attempt in range(1, _MOST_SENDINGS + 1):
+            tasks: dict[Any, range] = {}
+            try:
+                (sent,) = client.scatter([grower], hash=False, timeout=60)
+                for trees in ranges:
+                    if trees not in grown:
+                        tasks[client.submit(_Grower.grow, sent, trees, pure=False)] = trees
+                for task in distributed.as_completed(tasks):
+                    grown[tasks[task]] = task.result()
+                    del tasks[task]
+                    if report:
+                        report(sum(map(len, grown)), sum(map(len, ranges)))
+                break
+            except (CancelledError, OSError):
+                if attempt == _MOST_SENDINGS:
+                    raise
+            finally:
+                client.cancel(list(tasks))
+    return [grown[trees] for trees in ranges]

@@ -1,0 +1,214 @@
+import contextlib
+import os
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import roc_auc_score
+
+import urwald
+from urwald._nodes import read_nodes
+from urwald.dask._dealing import fewest_shards
+from urwald.dask._survey import Survey
+
+X, Y = make_blobs(1200, 4, centers=4, cluster_std=4, shuffle=False, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "2GB"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as c,
+    ):
+        yield c
+
+
+def classifier(**parameters):
+    return urwald.RandomForestClassifier(**{"n_estimators": 20, "random_state": 0, **parameters})
+
+
+def lazy(array, rows=300):
+    return da.from_array(array, chunks=(rows, *array.shape[1:]))
+
+
+def model_bytes(forest):
+    return urwald._core.io.to_bytes(forest._forest, 1)
+
+
+def mixed_frame():
+    """Sorted by class, so that each partition lacks classes and levels."""
+    color = pd.Series(np.array(["red", "green", "blue", "black"])[Y]).mask(np.arange(1200) < 400)
+    frame = pd.DataFrame({"a": X[:, 0], "color": color, "size": pd.Categorical(Y * 5 + 2)})
+    return frame, pd.Series(np.array(list("dcba"))[Y])
+
+
+def test_a_table_in_memory_gives_the_local_forest(client):
+    frame, y = mixed_frame()
+    extra = {"sample_weight": np.arange(1200) % 3, "groups": np.arange(1200) // 2}
+    forest = classifier(oob_score=True, class_weight="balanced", aggregation="oob_weighted")
+    local = clone(forest).fit(frame, y, **extra)
+    assert urwald.dask.fit(forest, frame, y, client, **extra) is forest
+    assert model_bytes(forest) == model_bytes(local)
+    assert forest.oob_score_ == local.oob_score_
+    assert_array_equal(forest.oob_decision_function_, local.oob_decision_function_)
+
+
+def test_warm_starts_sparse_tables_and_quantiles(client):
+    sparse = scipy.sparse.csr_array(X)
+    forest = classifier(n_estimators=3, warm_start=True).fit(sparse, Y)
+    urwald.dask.fit(forest.set_params(n_estimators=20), sparse, Y)
+    assert model_bytes(forest) == model_bytes(classifier().fit(sparse, Y))
+    quantile = urwald.QuantileForestRegressor(20, random_state=0)
+    fits = urwald.dask.fit(clone(quantile), X, X[:, 0]), quantile.fit(X, X[:, 0])
+    assert_array_equal(*(fit.predict(X, quantiles=[0.1]) for fit in fits))
+
+
+def test_python_criteria_reach_the_workers(client):
+    for power in (3, 9):  # Registering again must not leave the workers with the first.
+        urwald.register_criterion("on_dask")(lambda p, power=power: 1 - (p**power).sum(axis=-1))
+        forest = urwald.dask.fit(classifier(criterion="on_dask"), X, Y)
+        assert model_bytes(forest) == model_bytes(clone(forest).fit(X, Y))
+
+    class Ratio(urwald.Criterion):
+        def statistics(self, y, data):
+            return {"y": y, "exposure": data}
+
+        def leaf_value(self, s):
+            return s.y / s.exposure
+
+        def impurity(self, s):
+            return -(self.leaf_value(s) ** 2)
+
+    exposure = 1 + X[:, 0] ** 2
+    forest = urwald.RandomForestRegressor(4, criterion=Ratio(), max_depth=3)
+    for table in (X, lazy(X)):
+        urwald.dask.fit(forest, table, 4 * exposure, criterion_data=exposure)
+        assert forest.predict(X) == pytest.approx(4)
+
+
+def test_rows_sorted_by_class_give_a_good_forest(client):
+    held = np.arange(1200) % 3 == 0
+    forest = classifier(n_estimators=60, oob_score=True)
+    local = clone(forest).fit(X[~held], Y[~held]).score(X[held], Y[held])
+    urwald.dask.fit(forest, lazy(X[~held], 200), lazy(Y[~held], 200))
+    assert forest.score(X[held], Y[held]) > local - 0.03
+    assert forest.oob_score_ == pytest.approx(local, abs=0.05)
+    assert forest.oob_error_ == pytest.approx(1 - forest.oob_score_)
+    assert not hasattr(forest, "oob_decision_function_")
+
+
+def test_each_row_is_in_one_shard(client):
+    ids = np.arange(90.0)
+    forest = urwald.RandomForestRegressor(3, bootstrap=False, min_samples_split=2)
+    urwald.dask.fit(forest, lazy(ids[:, None], 20), ids, shards=3)
+    trees = [read_nodes(forest._forest, i) for i in range(3)]
+    seen = [nodes.values[nodes.is_leaf, 0] for nodes in trees]
+    assert_array_equal(np.sort(np.concatenate(seen)), ids)
+    assert [len(rows) for rows in seen] == [30, 30, 30]
+    with pytest.warns(UserWarning, match="25% of the rows unused"):
+        urwald.dask.fit(forest, lazy(ids[:, None], 20), ids, shards=4)
+
+
+def test_partitions_that_lack_classes_and_levels(client):
+    frame, y = mixed_frame()
+    y[1199] = "rare"
+    parts = dd.from_pandas(frame.assign(y=y), npartitions=6)
+    parts = parts.map_partitions(lambda part: part[(part.index < 600) | (part.index >= 800)])
+    forest = classifier(class_weight="balanced", sampling="stratified")
+    urwald.dask.fit(forest, parts[list(frame)], parts["y"], shards=3)
+    kept = parts.compute()
+    local = classifier(random_state=1).fit(kept[list(frame)], kept["y"])
+    assert urwald.merge([forest, local]).n_estimators_ == 40  # which needs equal schemas
+    assert forest.score(frame, y) > 0.99
+
+    predicted = urwald.dask.predict(forest, parts[list(frame)]).compute()
+    assert_array_equal(predicted.index, kept.index)
+    assert_array_equal(predicted, forest.predict(kept[list(frame)]))
+    shares = urwald.dask.predict(forest, parts[list(frame)], method="predict_proba").compute()
+    assert list(shares) == list(forest.classes_)
+
+
+def test_the_result_does_not_depend_on_how_y_is_cut(client):
+    table = da.from_array(X, chunks=(300, 3))
+    targets = Y, lazy(Y), lazy(Y, 170), dd.from_pandas(pd.Series(Y), npartitions=7)
+    assert len({model_bytes(urwald.dask.fit(classifier(), table, y)) for y in targets}) == 1
+
+
+def test_weights_and_groups_on_partitions(client):
+    wrong = np.arange(1200) % 2 == 1
+    y = (X[:, 0] > 0) ^ wrong
+    forest = urwald.dask.fit(classifier(oob_score=True), lazy(X), y, sample_weight=1.0 - wrong)
+    assert forest.oob_score_ > 0.95
+
+    groups = np.arange(1200) % 200
+    coins = np.random.default_rng(0).integers(2, size=200)[groups]
+    forest = classifier(oob_score="roc_auc")
+    urwald.dask.fit(forest, lazy(X[groups]), coins, groups=groups.astype(str))
+    assert forest.oob_score_ < 0.65
+    assert roc_auc_score(coins, forest.predict_proba(X[groups])[:, 1]) > 0.8
+
+
+def test_prediction_is_lazy_and_by_partition(client):
+    forest = classifier().fit(X, Y)
+    expected = forest.predict(X), forest.predict_proba(X)
+    table = da.from_array(X, chunks=(500, 3))
+    results = [urwald.dask.predict(forest, table, method=m) for m in ("predict", "predict_proba")]
+    forest.fit(X, Y[::-1])
+    for result, wanted in zip(results, expected, strict=True):
+        assert (result.chunks[0], result.shape) == ((500, 500, 200), wanted.shape)
+        assert_array_equal(result.compute(), wanted)
+
+
+def test_errors_reach_the_caller_and_keep_the_earlier_fit(client):
+    forest = classifier().fit(X, Y)
+    before = model_bytes(forest)
+    with pytest.raises(ValueError, match="y contains NaN"):
+        urwald.dask.fit(forest, lazy(X), np.where(Y == 3, np.nan, Y))
+    with pytest.raises(ValueError, match="X has 1200 rows and y has 1199"):
+        urwald.dask.fit(forest, lazy(X), Y[1:])
+    with pytest.raises(ValueError, match="quantile forest needs X in memory"):
+        urwald.dask.fit(urwald.QuantileForestRegressor(), lazy(X), Y)
+    assert model_bytes(forest) == before
+
+
+def test_shards_grow_with_the_table_and_shrink_with_memory():
+    gigabyte = [Survey(rows=10**7, cells=25 * 10**7, size=10**9)]
+    counts = [fewest_shards(gigabyte, 100, limit) for limit in (np.inf, 64e9, 8e9, 1e9)]
+    assert counts == sorted(set(counts))
+    assert counts[0] == 2
+    assert 10**9 / counts[-1] < 1e9 / 5
+
+
+@pytest.mark.parametrize("prepare", [np.asarray, lazy])
+def test_a_killed_worker_changes_nothing(client, tmp_path, prepare):
+    client.wait_for_workers(2)
+    token, parent = str(tmp_path / "token"), os.getpid()
+
+    class Fatal(urwald.Criterion):
+        def statistics(self, y, data):
+            if os.getpid() != parent:
+                with contextlib.suppress(FileNotFoundError):
+                    os.remove(token)  # Only one worker can succeed.
+                    os._exit(1)
+            return {"y": y}
+
+        def impurity(self, s):
+            return -((s.y / s.weight) ** 2)
+
+    def fit():
+        forest = urwald.RandomForestRegressor(20, criterion=Fatal(), oob_score=True, random_state=0)
+        urwald.dask.fit(forest, prepare(X), X[:, 0] * Y)
+        return model_bytes(forest), forest.oob_score_
+
+    calm = fit()
+    (tmp_path / "token").touch()
+    assert fit() == calm
+    assert not os.path.exists(token)
