@@ -1,0 +1,141 @@
+"""Values that defeat forests which round, bin, recurse or break ties by position."""
+
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import urwald
+
+pytestmark = pytest.mark.usefixtures("isa")
+
+LARGEST = np.finfo(float).max
+
+
+def one_tree(kind=urwald.RandomForestClassifier):
+    return kind(1, bootstrap=False, max_features=None, min_samples_split=2, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [0, 1e-7],
+        [0, 5e-324],
+        [1.7e9, 1.7e9 + 1],
+        [2**24, 2**24 + 1],
+        [2**53 - 1, 2**53],
+        [1.0, np.nextafter(1, 2)],
+        [np.nextafter(1, 0), 1.0],
+        [np.nextafter(LARGEST, 0), LARGEST],
+        [-LARGEST, LARGEST],
+        [LARGEST, np.inf],
+        [-np.inf, 0],
+        [-np.inf, np.inf],
+        np.float32([3.4e38, np.finfo(np.float32).max]),
+        np.float32([1, np.nextafter(np.float32(1), np.float32(2))]),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_neighbouring_values_are_separated_by_a_finite_threshold(pair, splitter):
+    for copies in (1, 200):
+        X, y = np.repeat(pair, copies)[:, None], np.repeat([0, 1], copies)
+        forest = one_tree().set_params(splitter=splitter).fit(X, y)
+        assert_array_equal(forest.predict(X), y)
+        threshold = forest.estimators_[0].tree_.threshold[0]
+        assert float(pair[0]) <= threshold < float(pair[1])
+        assert np.isfinite(threshold)
+
+
+def test_infinities_are_ordered_around_everything_else():
+    X = np.array([[-np.inf], [-LARGEST], [0], [LARGEST], [np.inf]])
+    assert_array_equal(one_tree().fit(X, range(5)).predict(X), range(5))
+    assert_array_equal(one_tree().fit(X[1:4], range(3)).predict(X), [0, 0, 1, 2, 2])
+
+
+@pytest.mark.parametrize("change", [lambda y: y * 1e-9, lambda y: y + 1e9, lambda y: y * 1e200])
+@pytest.mark.parametrize("copies", [1, 300])
+def test_scale_and_offset_of_the_target_change_no_split(change, copies):
+    X, y = np.arange(4.0 * copies)[:, None], change(np.repeat([0.0, 0, 1, 1], copies))
+    forest = one_tree(urwald.RandomForestRegressor).fit(X, y)
+    assert_array_equal(forest.predict(X), y)
+    assert_array_equal(forest.estimators_[0].tree_.threshold, [2 * copies - 0.5, -2, -2])
+
+
+def test_a_constant_target_gives_one_leaf():
+    X = np.random.default_rng(0).random((999, 3))
+    forest = urwald.RandomForestRegressor(3).fit(X, np.full(999, 1234.567))
+    assert [tree.get_n_leaves() for tree in forest] == [1, 1, 1]
+    assert forest.predict(X[:1]) == pytest.approx(1234.567, rel=1e-15)
+
+
+def test_an_outlier_does_not_hide_the_small_values():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((1000, 2)), rng.random(1000)
+    y[0] = 1e9
+    assert_array_equal(one_tree(urwald.RandomForestRegressor).fit(X, y).predict(X), y)
+
+
+def test_a_rare_tail_is_found():
+    X, y = np.arange(2000.0)[:, None], np.arange(2000) >= 1997
+    assert_array_equal(one_tree().fit(X, y).estimators_[0].tree_.threshold, [1996.5, -2, -2])
+
+
+def test_a_tree_of_depth_4999_needs_no_stack(tmp_path):
+    X, y = np.arange(5000.0)[:, None], np.arange(5000) % 2
+
+    def work():
+        urwald.DecisionTreeClassifier(n_jobs=1).fit(X, y).save(tmp_path / "deep")
+        tree = pickle.loads(pickle.dumps(urwald.load(tmp_path / "deep")))
+        return tree.get_depth(), tree.predict(X)
+
+    before = threading.stack_size(256 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            depth, answers = pool.submit(work).result()
+    finally:
+        threading.stack_size(before)
+    assert depth == 4999
+    assert_array_equal(answers, y)
+
+
+def test_many_classes_take_little_room():
+    X = np.random.default_rng(0).random((1000, 5))
+    forest = urwald.RandomForestClassifier(10).fit(X, np.arange(1000) % 400)
+    assert len(pickle.dumps(forest)) < 10 * 50_000
+
+
+def test_copies_of_a_column_are_chosen_equally_often():
+    x = np.random.default_rng(0).random(300)
+    forest = urwald.RandomForestClassifier(400, max_features=None, random_state=0)
+    assert 0.4 < forest.fit(np.c_[x, x], x > 0.5).feature_importances_[0] < 0.6
+
+
+def test_neighbouring_seeds_share_no_tree():
+    X = np.random.default_rng(0).random((100, 3))
+    one, two = (
+        {tree.tree_.threshold.tobytes() for tree in forest.fit(X, X.sum(axis=1))}
+        for forest in (urwald.RandomForestRegressor(30, random_state=seed) for seed in (1, 2))
+    )
+    assert len(one | two) == 60
+
+
+@pytest.mark.parametrize("kind", [urwald.RandomForestRegressor, urwald.ExtraTreesRegressor])
+def test_threads_and_batches_change_no_bit(kind):
+    X = np.random.default_rng(0).random((1500, 6))
+    one, four = (kind(9, n_jobs=n, random_state=0).fit(X, X.prod(axis=1)) for n in (1, 4))
+    assert_array_equal(one.predict(X), four.predict(X))
+    assert_array_equal([four.predict(row[None])[0] for row in X[:50]], one.predict(X)[:50])
+
+
+def test_one_row_one_class_and_no_rows():
+    assert urwald.RandomForestRegressor(3).fit([[1, 2]], [7]).predict([[0, 0]]) == 7
+    forest = urwald.RandomForestClassifier(3).fit(np.eye(2), ["a", "a"])
+    assert_array_equal(forest.predict_proba([[5, 5]]), [[1]])
+    none = np.empty((0, 2))
+    assert forest.predict(none).shape == (0,)
+    assert forest.predict_proba(none).shape == (0, 1)
+    assert forest.apply(none).shape == (0, 3)
