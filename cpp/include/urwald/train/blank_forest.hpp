@@ -13,6 +13,7 @@
 #include "urwald/execution.hpp"
 #include "urwald/limits.hpp"
 #include "urwald/model/forest.hpp"
+#include "urwald/predict/policy.hpp"
 #include "urwald/train/bagging.hpp"
 #include "urwald/train/options.hpp"
 
@@ -61,12 +62,7 @@ inline void check_monotonic(const Options& options, const Schema& schema) {
 inline void check_policies(const Options& options, Task task) {
   require(options.aggregation <= Aggregation::oob_weighted, "aggregation is of an unknown kind");
   require(options.tie_break <= TieBreak::random, "tie_break is of an unknown kind");
-  const bool robust = options.aggregation == Aggregation::median ||
-                      options.aggregation == Aggregation::trimmed_mean;
-  require(task == Task::regression || !robust,
-          "aggregation by median or trimmed_mean needs regression");
-  require(task == Task::classification || options.aggregation != Aggregation::vote,
-          "aggregation by vote needs classification");
+  check_aggregation(task, options.aggregation);
 }
 
 /// Gives each class its share of the training weight.
