@@ -77,7 +77,8 @@ class BoundedSearch final : public Search {
     block.thresholds = arena_.take<std::int32_t>(padded(block.size));
     allocate_sums(block);
     const Ints high = splat<Ints>(column.high);
-    Words edges = ((lane_numbers<Words>() + 1) << block.shift) + ((by_row ? column.high : column.low) - 1);
+    Words edges =
+        ((lane_numbers<Words>() + 1) << block.shift) + ((by_row ? column.high : column.low) - 1);
     const auto step = static_cast<std::uint32_t>(kIntLanes << block.shift);
     for (std::size_t i = 0; i < block.size; i += kIntLanes, edges += step) {
       const Words ranks = by_row && i < rows ? load<Words>(column.ranks + i) : edges;

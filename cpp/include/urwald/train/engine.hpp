@@ -45,7 +45,7 @@ class Engine final : public Trainer {
         rules_(options_, data_.schema),
         searches_(fused_ == Fused::none ? general_searches(data_, options_) : fused_searches()),
         orderer_(searches_.order_by ? *searches_.order_by : data_, options_, execution),
- set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
+        set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
     const bool regression = data_.schema.task == Task::regression;
     const char* const usual = regression ? "squared_error" : "gini";
     blank_.criterion = options_.criterion ? options_.criterion->name() : usual;
