@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from urwald._prediction import ClassifierPredictions, RegressorPredictions
 
 from urwald import _aggregation, _core, _criteria, _oob, _parameters, _training
 from urwald._cells import Array
@@ -15,6 +14,7 @@ from urwald._core.train import Options, Trainer
 from urwald._fitted import Fitted
 from urwald._labels import accuracy
 from urwald._persistence import Persistent
+from urwald._prediction import ClassifierPredictions, RegressorPredictions
 from urwald._progress import progress
 from urwald._stored_parameters import encode
 from urwald._training import Job

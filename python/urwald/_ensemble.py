@@ -11,9 +11,10 @@ from urwald._core.train import bag
 from urwald._fitted import FittedTree
 from urwald._oob import OutOfBag
 from urwald._trees import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
+from urwald._uncertainty import StandardError
 
 
-class Ensemble(OutOfBag, BaseForest):
+class Ensemble(OutOfBag, StandardError, BaseForest):
     """Gives access to a forest's trees and to their bags."""
 
     @property
