@@ -137,9 +137,8 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         """The forest as it is saved: with today's policies, and with the parameters."""
         forest = self._current_forest()
         kind = next(c for c in type(self).__mro__ if c.__module__.startswith("urwald."))
-        # Code is not saved. Its name must not pass for a built-in's, which a refit would then use.
-        name = forest.criterion
-        name += " (your own)" if name in _criteria.available_criteria() else ""
+        # Code is not saved. Its name must not pass for a known one's, which a refit would then use.
+        name = f"{forest.criterion} (your own)"
         stand_ins = {"criterion": name, "random_state": forest.seed, "oob_score": True}
         parameters = {}
         for parameter, value in self.get_params(deep=False).items():
