@@ -44,7 +44,7 @@ def merge(forests: Iterable[_Forest]) -> _Forest:
     first = parts[0]
     if any(part._policy_function() != first._policy_function() for part in parts):
         raise ValueError("cannot merge: the forests differ in their aggregation")
-    if first._forest.metadata("training_rows") and not merged.metadata("training_rows"):
+    if first._forest.metadata.get("training_rows") and not merged.metadata.get("training_rows"):
         raise ValueError(
             "cannot merge: a quantile forest keeps one table of training rows, so all the forests "
             "must be fitted on the same rows with the same sampling"

@@ -15,8 +15,7 @@ _LARGEST_CATEGORY = 2**32 - 1
 
 def array_dtype(forest: Forest) -> str | None:
     """The dtype of the numeric array that a forest was fitted on; None for any other table."""
-    stored = forest.metadata("input_dtype")
-    return None if stored is None else stored.decode()
+    return forest.metadata.get("input_dtype")
 
 
 def matrix_dtype(forest: Forest) -> np.dtype[Any] | None:
