@@ -1,13 +1,13 @@
 #pragma once
 
-// The codes that every section is written in. Bits fill each byte from its lowest.
+// A stream of bits, which fill each byte from its lowest.
 //
 //   bits(n)  a number in n bits
 //   whole    k zeros, a one, and the k lower bits of (value + 1): short for small values
-//   real     any double: the sign, the exponent as a whole, and the mantissa without its
-//            trailing zeros, which shortens integers and values that came from float32
 //   bytes    the length as a whole, zeros up to the next byte, and the bytes
+//   block    numbers without the leading and trailing zeros that they all share
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -22,10 +22,10 @@ namespace urwald::detail::io {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "urwald needs a little-endian processor");
 
 inline constexpr unsigned kMostBits = 56;  ///< What one 8-byte access holds at any bit offset.
-inline constexpr unsigned kMantissaBits = 52;
-inline constexpr unsigned kLengthBits = 6;
-inline constexpr std::uint64_t kExponentBias = 1023;
-inline constexpr std::uint64_t kExponentMask = 2047;
+inline constexpr unsigned kWidthBits = 6;
+inline constexpr std::size_t kBlockSize = 32;
+
+using Block = std::array<std::uint64_t, kBlockSize>;
 
 template <class To, class From>
 To bit_cast(const From& from) {
@@ -37,28 +37,14 @@ To bit_cast(const From& from) {
 
 constexpr std::uint64_t low_mask(unsigned count) { return (std::uint64_t{1} << count) - 1; }
 
-/// The bits that it takes to write any index below `count`.
-constexpr unsigned index_bits(std::uint64_t count) {
-  return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);
-}
-
 class BitWriter {
  public:
   explicit BitWriter(std::size_t expected_bytes = 64) : buffer_(expected_bytes, '\0') {}
 
   /// `value` must fit into `count` bits, at most kMostBits.
-  [[gnu::always_inline]] void bits(std::uint64_t value, unsigned count) {
-    if (size_ + sizeof pending_ > buffer_.size()) buffer_.resize(2 * size_ + sizeof pending_);
-    const std::uint64_t word = pending_ | value << filled_;
-    const unsigned total = filled_ + count;
-    char* const at = buffer_.data() + size_;
-    size_ += total / 8;
-    filled_ = total % 8;
-    pending_ = word >> (total & ~7U);
-    std::memcpy(at, &word, sizeof word);
-  }
+  void bits(std::uint64_t value, unsigned count) { put(&value, 1, 0, count); }
 
-  [[gnu::always_inline]] void flag(bool value) { bits(value ? 1 : 0, 1); }
+  void flag(bool value) { bits(value ? 1 : 0, 1); }
 
   void word(std::uint64_t value) {
     bits(value & low_mask(32), 32);
@@ -66,22 +52,10 @@ class BitWriter {
   }
 
   /// `value` must be below 2^55.
-  [[gnu::always_inline]] void whole(std::uint64_t value) {
+  void whole(std::uint64_t value) {
     const unsigned zeros = 63 - __builtin_clzll(value + 1);
-    const std::uint64_t tail = ((value + 1) & low_mask(zeros)) << 1 | 1;
-    if (2 * zeros < kMostBits) return bits(tail << zeros, 2 * zeros + 1);
     bits(0, zeros);
-    bits(tail, zeros + 1);
-  }
-
-  [[gnu::always_inline]] void real(double value) {
-    const auto raw = bit_cast<std::uint64_t>(value);
-    const std::uint64_t exponent = raw >> kMantissaBits & kExponentMask;
-    const auto power = static_cast<std::int64_t>(exponent - kExponentBias);
-    const unsigned dropped = __builtin_ctzll(raw | std::uint64_t{1} << kMantissaBits);
-    bits(raw >> 63 | (kMantissaBits - dropped) << 1, 1 + kLengthBits);
-    whole(static_cast<std::uint64_t>(2 * power ^ power >> 63));  // 0, -1, 1, -2 as 0, 1, 2, 3
-    bits((raw & low_mask(kMantissaBits)) >> dropped, kMantissaBits - dropped);
+    bits(((value + 1) & low_mask(zeros)) << 1 | 1, zeros + 1);
   }
 
   void bytes(std::string_view text) {
@@ -92,6 +66,16 @@ class BitWriter {
     size_ = buffer_.size();
   }
 
+  /// The values must fit into kMostBits.
+  void block(const Block& values, std::size_t count) {
+    std::uint64_t any = 0;
+    for (std::size_t i = 0; i < count; ++i) any |= values[i];
+    const unsigned shift = any == 0 ? 0 : __builtin_ctzll(any);
+    const unsigned width = any == 0 ? 0 : 64 - __builtin_clzll(any) - shift;
+    bits(shift | width << kWidthBits, 2 * kWidthBits);
+    if (width > 0) put(values.data(), count, shift, width);
+  }
+
   std::string finish() && {
     bits(0, -filled_ % 8);
     buffer_.resize(size_);
@@ -99,6 +83,26 @@ class BitWriter {
   }
 
  private:
+  void put(const std::uint64_t* values, std::size_t count, unsigned shift, unsigned width) {
+    const std::size_t room = size_ + (count + 1) * sizeof pending_;
+    if (room > buffer_.size()) buffer_.resize(room + size_);
+    // Locals, since a store through char* would force the members out of their registers.
+    char* at = buffer_.data() + size_;
+    std::uint64_t pending = pending_;
+    unsigned filled = filled_;
+    for (std::size_t i = 0; i < count; ++i) {
+      pending |= values[i] >> shift << filled;
+      std::memcpy(at, &pending, sizeof pending);
+      filled += width;
+      at += filled / 8;
+      pending >>= filled & ~7U;
+      filled %= 8;
+    }
+    size_ = at - buffer_.data();
+    pending_ = pending;
+    filled_ = filled;
+  }
+
   std::string buffer_;
   std::size_t size_ = 0;       ///< Complete bytes.
   std::uint64_t pending_ = 0;  ///< The `filled_` bits after them.
@@ -110,66 +114,65 @@ class BitReader {
  public:
   explicit BitReader(std::string_view data) : data_(data) {}
 
-  std::uint64_t bits_left() const { return 8 * std::uint64_t{data_.size()} - position_; }
+  std::uint64_t bits(unsigned count) { return peek(data_, skip(count)) & low_mask(count); }
 
-  [[gnu::always_inline]] std::uint64_t bits(unsigned count) {
-    const std::uint64_t value = peek() & low_mask(count);
-    skip(count);
-    return value;
-  }
-
-  [[gnu::always_inline]] bool flag() { return bits(1) != 0; }
+  bool flag() { return bits(1) != 0; }
 
   std::uint64_t word() {
     const std::uint64_t low = bits(32);
     return low | bits(32) << 32;
   }
 
-  [[gnu::always_inline]] std::uint64_t whole() {
-    const std::uint64_t next = peek();
-    const unsigned zeros = __builtin_ctzll(next | std::uint64_t{1} << kMostBits);
-    if (2 * zeros < kMostBits) {
-      skip(2 * zeros + 1);
-      return (next >> (zeros + 1) & low_mask(zeros)) + low_mask(zeros);
-    }
+  std::uint64_t whole() {
+    const unsigned zeros = __builtin_ctzll(peek(data_, position_) | std::uint64_t{1} << kMostBits);
     skip(zeros + 1);
     expect(zeros < kMostBits, "a number is too large");
     return bits(zeros) + low_mask(zeros);
   }
 
-  /// The length of a list whose items after the first take at least `item_bits` each, so that it
-  /// is safe to allocate.
-  std::size_t length(unsigned item_bits) {
+  /// The length of a list whose items after the first take a byte or more each, so that it is safe
+  /// to allocate.
+  std::size_t length() {
     const std::uint64_t count = whole();
-    expect(count <= bits_left() / item_bits + 1, "a list is longer than its section");
+    expect(count <= bits_left() / 8 + 1, "a list is longer than its section");
     return count;
   }
 
-  [[gnu::always_inline]] double real() {
-    const std::uint64_t head = bits(1 + kLengthBits);
-    const auto kept = static_cast<unsigned>(head >> 1);
-    const std::uint64_t folded = whole();
-    const std::uint64_t exponent = (folded >> 1 ^ -(folded & 1)) + kExponentBias;
-    expect(kept <= kMantissaBits && exponent <= kExponentMask, "a number is malformed");
-    return bit_cast<double>(head << 63 | exponent << kMantissaBits |
-                            bits(kept) << (kMantissaBits - kept));
+  /// Returns `count` if that many numbers can follow in blocks, so that it is safe to allocate.
+  std::size_t room_for(std::uint64_t count) const {
+    expect(count <= bits_left() / (2 * kWidthBits) * kBlockSize,
+           "a list is longer than its section");
+    return count;
   }
 
   std::string_view bytes() {
-    const std::size_t size = length(8);
+    const std::size_t size = length();
     skip(bits_left() % 8);
-    const std::string_view text = data_.substr(position_ / 8, size);
-    skip(8 * size);
-    return text;
+    return data_.substr(skip(8 * size) / 8, size);
+  }
+
+  /// The values will fit into `most_bits`, at most kMostBits.
+  void block(Block& values, std::size_t count, unsigned most_bits = kMostBits) {
+    const auto shift = static_cast<unsigned>(bits(kWidthBits));
+    const auto width = static_cast<unsigned>(bits(kWidthBits));
+    expect(shift + width <= most_bits, "a number is too large");
+    if (width == 0) return values.fill(0);
+    const std::string_view data = data_;
+    std::uint64_t at = skip(count * width);
+    for (std::size_t i = 0; i < count; ++i, at += width) {
+      values[i] = (peek(data, at) & low_mask(width)) << shift;
+    }
   }
 
  private:
-  [[gnu::always_inline]] std::uint64_t peek() const {
-    const std::size_t at = position_ / 8;
+  std::uint64_t bits_left() const { return 8 * std::uint64_t{data_.size()} - position_; }
+
+  static std::uint64_t peek(std::string_view data, std::uint64_t position) {
+    const std::size_t at = position / 8;
     std::uint64_t word = 0;
-    if (at + sizeof word > data_.size()) return last_bytes(data_.substr(at)) >> position_ % 8;
-    std::memcpy(&word, data_.data() + at, sizeof word);
-    return word >> position_ % 8;
+    if (at + sizeof word > data.size()) return last_bytes(data.substr(at)) >> position % 8;
+    std::memcpy(&word, data.data() + at, sizeof word);
+    return word >> position % 8;
   }
 
   [[gnu::cold]] static std::uint64_t last_bytes(std::string_view rest) {
@@ -178,9 +181,10 @@ class BitReader {
     return word;
   }
 
-  [[gnu::always_inline]] void skip(std::uint64_t count) {
+  /// Returns the position before.
+  std::uint64_t skip(std::uint64_t count) {
     expect(count <= bits_left(), "a section ends early");
-    position_ += count;
+    return std::exchange(position_, position_ + count);
   }
 
   std::string_view data_;

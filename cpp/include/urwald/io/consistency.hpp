@@ -18,12 +18,36 @@
 namespace urwald::detail::io {
 
 inline constexpr std::uint64_t kMostItems = std::numeric_limits<std::int32_t>::max();
-inline constexpr std::size_t kNodesPerPoll = std::size_t{1} << 16;
 
 inline bool is_weight(double value) { return value >= 0 && std::isfinite(value); }
 
 inline bool are_weights(const std::vector<double>& values) {
   return std::all_of(values.begin(), values.end(), is_weight);
+}
+
+/// `items` are a tree's level orders or its importances.
+template <class Item>
+void expect_ascending_features(const std::vector<Item>& items, const Schema& schema) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::size_t bound = i + 1 < items.size() ? items[i + 1].feature : schema.features.size();
+    expect(items[i].feature < bound, "a feature is out of order or out of range");
+  }
+}
+
+/// The number of levels that `order` must place.
+inline std::size_t ordered_levels(const LevelOrder& order, const Schema& schema) {
+  const Feature& feature = schema.features[order.feature];
+  expect(feature.kind == FeatureKind::categorical, "an order is not of a category");
+  return feature.levels.size();
+}
+
+inline void expect_splittable(std::uint32_t feature, const std::vector<LevelOrder>& orders,
+                              const Schema& schema) {
+  expect(feature < schema.features.size(), "a feature is out of range");
+  if (schema.features[feature].kind != FeatureKind::categorical) return;
+  const auto before = [](const auto& a, const auto& b) { return a.feature < b.feature; };
+  expect(std::binary_search(orders.begin(), orders.end(), LevelOrder{feature, {}}, before),
+         "a category has no order");
 }
 
 inline void check_stored_schema(const Schema& schema) {

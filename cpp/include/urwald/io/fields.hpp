@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "urwald/io/bits.hpp"
+#include "urwald/io/columns.hpp"
 #include "urwald/model/forest.hpp"
 
 namespace urwald::detail::io {
@@ -51,7 +52,7 @@ class FieldWriter {
 
  private:
   void write(bool value) { out_.flag(value); }
-  void write(double value) { out_.real(value); }
+  void write(double value) { out_.word(bit_cast<std::uint64_t>(value)); }
   void write(const std::string& text) { out_.bytes(text); }
 
   void write(const Metadata& entries) {
@@ -62,7 +63,13 @@ class FieldWriter {
   template <class Item>
   void write(const std::vector<Item>& items) {
     out_.whole(items.size());
-    for (const Item& item : items) write(item);
+    if constexpr (std::is_class_v<Item>) {
+      for (const Item& item : items) write(item);
+    } else if constexpr (std::is_same_v<Item, double>) {
+      write_reals(out_, items.size(), [&](std::size_t i) { return items[i]; });
+    } else {
+      write_numbers(out_, items.size(), [&](std::size_t i) { return items[i]; });
+    }
   }
 
   template <class Field>
@@ -90,11 +97,11 @@ class FieldReader {
 
  private:
   void read(bool& value) { value = in_.flag(); }
-  void read(double& value) { value = in_.real(); }
+  void read(double& value) { value = bit_cast<double>(in_.word()); }
   void read(std::string& text) { text = in_.bytes(); }
 
   void read(Metadata& entries) {
-    for (std::size_t count = in_.length(8); count > 0; --count) {
+    for (std::size_t count = in_.length(); count > 0; --count) {
       std::string key;
       read(key);
       read(entries[key]);
@@ -103,9 +110,14 @@ class FieldReader {
 
   template <class Item>
   void read(std::vector<Item>& items) {
-    // Texts and records end on a byte boundary, so all but the first take a byte or more.
-    items.resize(in_.length(std::is_class_v<Item> ? 8 : 1));
-    for (Item& item : items) read(item);
+    items.resize(std::is_class_v<Item> ? in_.length() : in_.room_for(in_.whole()));
+    if constexpr (std::is_class_v<Item>) {
+      for (Item& item : items) read(item);
+    } else if constexpr (std::is_same_v<Item, double>) {
+      read_reals(in_, items.size(), [&](std::size_t i, double value) { items[i] = value; });
+    } else {
+      read_numbers(in_, items.size(), kAnyNumber, [&](std::size_t i, Item n) { items[i] = n; });
+    }
   }
 
   template <class Field>

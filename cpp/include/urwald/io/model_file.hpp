@@ -43,9 +43,10 @@ inline std::vector<std::string> encode(const Forest& forest, const Execution& ex
   });
   const std::size_t first_tree = pieces.size();
   pieces.resize(first_tree + forest.trees.size());
+  std::vector<TreeWriter> writers(thread_count(execution), TreeWriter(forest));
   parallel_for(forest.trees.size(), execution, [&](std::size_t i, const Worker& worker) {
     pieces[first_tree + i] =
-        make_section(kTreeTag, TreeWriter(forest, *forest.trees[i]).write(worker));
+        make_section(kTreeTag, writers[worker.index()].write(*forest.trees[i], worker));
   });
   std::vector<Section> sections;
   for (std::size_t i = 1; i < pieces.size(); ++i) sections.push_back({pieces[i]});

@@ -1,12 +1,11 @@
 #pragma once
 
-// Nodes are written in the order of their ids: the root, then pairs of siblings. A pair begins by
-// naming its parent among the *open* splits, those whose children have not come yet. They are kept
-// on a stack, and a tree that was grown depth-first only ever names one of the top two.
+// A tree is written as columns: its shape, then each field of its splits and of its leaves.
 //
-// A *rule* is a feature and a threshold. Rules repeat, so each is spelt out once and numbered.
+// After the root, nodes come in pairs of siblings. The shape tells for each pair which of the two
+// are splits, and names their parent among the *open* splits, those whose children have not come
+// yet. These are kept on a stack, and a tree that was grown depth-first only names the top two.
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -15,164 +14,153 @@
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
-#include "urwald/detail/random.hpp"
-#include "urwald/io/bits.hpp"
+#include "urwald/io/columns.hpp"
 #include "urwald/io/consistency.hpp"
 #include "urwald/model/forest.hpp"
 
 namespace urwald::detail::io {
 
-/// Whether a number can be written as a whole and come back with the same bits.
-inline bool is_count(double value) {
-  return value < 0x1p52 && !std::signbit(value) &&
-         value == static_cast<double>(static_cast<std::int64_t>(value));
-}
-
-class TreeWriter {
+/// Writes the trees of one forest, reusing its memory. Each thread has its own.
+class alignas(64) TreeWriter {
  public:
-  TreeWriter(const Forest& forest, const Tree& tree)
-      : forest_(forest),
-        tree_(tree),
-        features_(forest.schema.features.size()),
-        out_(4 * tree.size()),
-        slot_bits_(std::min(index_bits(tree.size()), kMostSlotBits)),
-        recent_rules_(std::size_t{1} << slot_bits_),
-        places_(tree.size() / 2 + 1, kClosed) {}
+  explicit TreeWriter(const Forest& forest) : forest_(forest) {}
 
-  std::string write(const Worker& worker) && {
-    out_.word(tree_.seed());
-    write_level_orders();
-    write_importances();
-    out_.whole(tree_.size() / 2);
-    for (NodeId node = 0; node < tree_.size(); ++node) {
-      if (node % kNodesPerPoll == 0) worker.poll();
-      if (node % 2 == 1) write_parent(node / 2);
-      tree_.is_leaf(node) ? write_leaf(node) : write_split(node);
-    }
-    expect(open_.empty() && tree_.size() % 2 == 1, "a node has no children or no sibling");
+  std::string write(const Tree& tree, const Worker& worker) {
+    out_ = BitWriter(4 * tree.size());
+    out_.word(tree.seed());
+    write_level_orders(tree.level_orders());
+    write_importances(tree.importances());
+    write_shape(tree);
+    worker.poll();
+    write_splits(tree);
+    worker.poll();
+    write_leaves(tree);
     return std::move(out_).finish();
   }
 
  private:
-  static constexpr unsigned kMostSlotBits = 12;
-  static constexpr std::uint32_t kClosed = ~0U;
-
-  struct Rule {
-    std::uint64_t threshold = 0;
-    std::uint32_t feature = kClosed;
-    std::uint32_t number = 0;
-  };
-
-  /// Ascending indices below `bound` are written as the gaps between them.
-  void write_index(std::uint64_t index, std::uint64_t& next, std::uint64_t bound) {
-    expect(next <= index && index < bound, "an index is out of order or out of range");
-    out_.whole(index - next);
-    next = index + 1;
+  template <class Item>
+  void write_features_of(const std::vector<Item>& items) {
+    expect_ascending_features(items, forest_.schema);
+    out_.whole(items.size());
+    write_numbers(out_, items.size(), [&](std::size_t i) { return items[i].feature; });
   }
 
-  void write_level_orders() {
-    std::uint64_t next = 0;
-    out_.whole(tree_.level_orders().size());
-    for (const LevelOrder& order : tree_.level_orders()) {
-      write_index(order.feature, next, features_);
-      const std::size_t levels = forest_.schema.features[order.feature].levels.size();
+  void write_level_orders(const std::vector<LevelOrder>& orders) {
+    write_features_of(orders);
+    for (const LevelOrder& order : orders) {
+      const std::size_t levels = ordered_levels(order, forest_.schema);
       expect(order.positions.size() == levels, "an order does not fit the levels");
-      for (const std::int64_t position : order.positions) {
-        const auto code = static_cast<std::uint64_t>(position - LevelOrder::kUnseen);
+      write_numbers(out_, levels, [&](std::size_t i) {
+        const std::uint64_t code = std::int64_t{order.positions[i]} - LevelOrder::kUnseen;
         expect(code <= levels, "an order does not fit the levels");
-        out_.bits(code, index_bits(levels + 1));
-      }
+        return code;
+      });
     }
   }
 
-  void write_importances() {
-    std::uint64_t next = 0;
-    out_.whole(tree_.importances().size());
-    for (const FeatureShare& importance : tree_.importances()) {
-      write_index(importance.feature, next, features_);
-      out_.bits(bit_cast<std::uint32_t>(importance.share), 32);
-    }
+  void write_importances(const std::vector<FeatureShare>& shares) {
+    write_features_of(shares);
+    write_numbers(out_, shares.size(),
+                  [&](std::size_t i) { return bit_cast<std::uint32_t>(shares[i].share); });
   }
 
-  void write_parent(std::size_t pair) {
-    const std::uint32_t place = places_[pair];
-    expect(place != kClosed, "a node has no parent");
-    out_.whole(open_.size() - 1 - place);
-    open_[place] = open_.back();
-    places_[open_.back()] = place;
-    open_.pop_back();
-  }
-
-  void write_split(NodeId node) {
-    const NodeId left = tree_.left(node);
-    expect(left > node && left % 2 == 1 && left < tree_.size(), "a child is out of range");
-    places_[left / 2] = static_cast<std::uint32_t>(open_.size());
-    open_.push_back(left / 2);
-
-    // A rule that has been pushed out of its slot is merely spelt out again.
-    const std::uint32_t feature = tree_.feature(node);
-    const double threshold = tree_.threshold(node);
-    const auto raw = bit_cast<std::uint64_t>(threshold);
-    Rule& slot = recent_rules_[scramble(raw + feature) & low_mask(slot_bits_)];
-    const bool known = slot.threshold == raw && slot.feature == feature;
-    out_.bits(1U | (tree_.missing_left(node) ? 2U : 0U) | (known ? 4U : 0U), 3);
-    if (known) return out_.bits(slot.number, index_bits(rules_));
-    expect(feature < features_ && !std::isnan(threshold), "a split is out of range");
-    slot = {raw, feature, rules_++};
-    out_.bits(feature, index_bits(features_));
-    out_.real(threshold);
-  }
-
-  void write_leaf(NodeId node) {
-    const double weight = tree_.weight(node);
-    const bool counted = is_count(weight);
-    out_.bits(counted ? 2 : 0, 2);
-    if (counted) {
-      out_.whole(static_cast<std::int64_t>(weight));
-    } else {
-      expect(is_weight(weight), "a leaf's weight is out of range");
-      out_.real(weight);
-    }
-    if (forest_.schema.task == Task::classification) return write_posteriors(node, weight);
-    std::size_t count = 0;
-    tree_.for_each_value(node, [&](std::size_t, double value) {
-      out_.real(value);
-      ++count;
+  /// Also lists the splits, in the order of their children, and the leaves.
+  void write_shape(const Tree& tree) {
+    const std::size_t pairs = tree.size() / 2;
+    expect(tree.size() % 2 == 1, "a node has no sibling");
+    splits_.resize(pairs);
+    leaves_.resize(tree.size());
+    open_.resize(tree.size());
+    places_.resize(tree.size());
+    std::size_t open = 0;
+    std::size_t leaves = 0;
+    // Puts the node on both lists and keeps it on one, since a branch would be a coin toss.
+    const auto add = [&](NodeId node) {
+      const auto is_split = static_cast<std::size_t>(!tree.is_leaf(node));
+      places_[tree.left(node) * is_split] = static_cast<NodeId>(open);
+      open_[open] = leaves_[leaves] = node;
+      open += is_split;
+      leaves += 1 - is_split;
+      return is_split;
+    };
+    add(0);
+    out_.whole(pairs);
+    write_numbers(out_, pairs, [&](std::size_t pair) {
+      const auto left = static_cast<NodeId>(2 * pair + 1);
+      const NodeId place = places_[left];
+      expect(place < open && tree.left(open_[place]) == left, "a node has no parent");
+      const std::size_t distance = --open - place;
+      splits_[pair] = std::exchange(open_[place], NodeId{open_[open]});
+      places_[tree.left(open_[place])] = place;
+      const std::size_t left_splits = add(left);
+      return distance << 2 | add(left + 1) << 1 | left_splits;
     });
-    expect(count == forest_.width, "a leaf has too few or too many values");
+    expect(open == 0, "a split has no children of its own");
+    leaves_.resize(leaves);
   }
 
-  void write_posteriors(NodeId node, double weight) {
-    posteriors_.clear();
-    tree_.for_each_value(node, [&](std::size_t i, double p) { posteriors_.emplace_back(i, p); });
-    const bool pure = posteriors_.size() == 1 && posteriors_[0].second == 1;
-    out_.flag(pure);
-    if (pure) {
-      expect(posteriors_[0].first < forest_.width, "a class is out of range");
-      return out_.bits(posteriors_[0].first, index_bits(forest_.width));
+  void write_splits(const Tree& tree) {
+    write_numbers(out_, splits_.size(), [&](std::size_t i) {
+      const std::uint64_t feature = tree.feature(splits_[i]);
+      expect_splittable(feature, tree.level_orders(), forest_.schema);
+      return feature << 1 | static_cast<std::uint64_t>(tree.missing_left(splits_[i]));
+    });
+    write_reals(out_, splits_.size(), [&](std::size_t i) { return tree.threshold(splits_[i]); });
+  }
+
+  void write_leaves(const Tree& tree) {
+    write_reals(out_, leaves_.size(), [&](std::size_t i) {
+      expect(is_weight(tree.weight(leaves_[i])), "a leaf's weight is out of range");
+      return tree.weight(leaves_[i]);
+    });
+    values_.clear();
+    if (forest_.schema.task == Task::classification) {
+      write_classes(tree);
+    } else {
+      for (const NodeId leaf : leaves_) {
+        tree.for_each_value(leaf, [&](std::uint32_t, double value) { values_.push_back(value); });
+      }
+      expect(values_.size() == leaves_.size() * forest_.width, "the leaves have the wrong width");
     }
-    expect(!posteriors_.empty(), "a leaf has no class");
-    out_.whole(posteriors_.size() - 1);
-    std::uint64_t next = 0;
-    for (const auto& [index, posterior] : posteriors_) {
-      write_index(index, next, forest_.width);
-      const double rows = std::round(posterior * weight);
-      const bool ratio = is_count(rows) && rows / weight == posterior;
-      out_.flag(ratio);
-      ratio ? out_.whole(static_cast<std::int64_t>(rows)) : out_.real(posterior);
-    }
+    write_reals(out_, values_.size(), [&](std::size_t i) { return values_[i]; });
+  }
+
+  /// Leaves in `values_` the posteriors of the leaves that are not pure, or else their counts.
+  void write_classes(const Tree& tree) {
+    classes_.clear();
+    counts_.clear();
+    bool counted = true;
+    write_numbers(out_, leaves_.size(), [&](std::size_t i) -> std::size_t {
+      const std::size_t first = values_.size();
+      tree.for_each_value(leaves_[i], [&](std::uint32_t k, double posterior) {
+        expect(k < forest_.width && (values_.size() == first || k > classes_.back()),
+               "a class is out of order or out of range");
+        classes_.push_back(k);
+        values_.push_back(posterior);
+      });
+      if (values_.size() == first + 1 && values_[first] == 1) values_.pop_back();
+      const double weight = tree.weight(leaves_[i]);
+      for (std::size_t k = first; counted && k < values_.size(); ++k) {
+        counts_.push_back(std::round(values_[k] * weight));
+        counted = counts_.back() / weight == values_[k];
+      }
+      return values_.size() - first;
+    });
+    write_numbers(out_, classes_.size(), [&](std::size_t i) { return classes_[i]; });
+    out_.flag(counted);
+    if (counted) values_.swap(counts_);
   }
 
   const Forest& forest_;
-  const Tree& tree_;
-  std::size_t features_;
   BitWriter out_;
-  unsigned slot_bits_;
-  std::vector<Rule> recent_rules_;
-  std::uint32_t rules_ = 0;
-  std::vector<std::uint32_t> open_;    ///< The pairs of children that are still to come.
-  std::vector<std::uint32_t> places_;  ///< By pair, its place in `open_`.
-  std::vector<std::pair<std::size_t, double>> posteriors_;
+  std::vector<NodeId> splits_;
+  std::vector<NodeId> leaves_;
+  std::vector<NodeId> open_;
+  std::vector<NodeId> places_;  ///< By left child, its parent's place in `open_`.
+  std::vector<std::uint32_t> classes_;
+  std::vector<double> values_;
+  std::vector<double> counts_;
 };
 
 }  // namespace urwald::detail::io
