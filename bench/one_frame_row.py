@@ -60,7 +60,9 @@ def main():
     print(f"{'frame':8} {'urwald µs':>10} {'scikit-learn µs':>16} {'ratio':>7}")
     for name, library in LIBRARIES.items():
         rows = [library(X[i : i + 1].reset_index(drop=True)) for i in range(100)]
-        mine, other = microseconds(ours, rows), microseconds(theirs, rows[:10])
+        # scikit-learn's ColumnTransformer takes no pyarrow table, so it gets the row from polars.
+        given = [pl.from_arrow(row) if name == "pyarrow" else row for row in rows[:10]]
+        mine, other = microseconds(ours, rows), microseconds(theirs, given)
         print(f"{name:8} {mine:10.0f} {other:16.0f} {other / mine:6.0f}x")
 
 

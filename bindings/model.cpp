@@ -11,6 +11,7 @@
 namespace urwald::python {
 
 void bind_data(const py::module_& module);
+void bind_items(py::module_& module);
 
 namespace {
 
@@ -96,6 +97,12 @@ void bind_forest(const py::module_& module) {
       .def_property_readonly("n_trees", [](const Forest& f) { return f.trees.size(); })
       .def_property_readonly("n_features", [](const Forest& f) { return f.schema.features.size(); })
       .def_property_readonly("n_rows", [](const Forest& f) { return f.sampling.rows; })
+      .def_property_readonly("rows_count_once",
+                             [](const Forest& f) {
+                               const SamplingPlan& plan = f.sampling;
+                               return plan.rows > 0 && !plan.bootstrap && !plan.balance_each_bag &&
+                                      plan.sample_weights.empty() && plan.class_weights.empty();
+                             })
       .def_readonly("metadata", &Forest::metadata)
       .def("with_metadata",
            [](Forest forest, const std::map<std::string, std::string>& entries) {
@@ -130,6 +137,7 @@ void bind_model(py::module_ module) {
   bind_schema(module);
   bind_forest(module);
   bind_data(module);
+  bind_items(module);
   module.def("active_isa",
              [] { return detail::kIsaNames.at(static_cast<int>(detail::active_isa().load())); });
   module.def("set_active_isa",

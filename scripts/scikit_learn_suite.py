@@ -2,7 +2,8 @@
 
     python scripts/scikit_learn_suite.py [pytest's options]
 
-Some of them fail by design: docs/migrating.md lists the differences.
+They get scikit-learn's defaults, on which the tests' thresholds rest. Some still fail by design:
+docs/migrating.md lists the differences.
 """
 
 import sys
@@ -22,7 +23,10 @@ FORESTS = (
 
 if __name__ == "__main__":
     for name in FORESTS:
-        setattr(ensemble, name, getattr(urwald, name))
+        ours, defaults = getattr(urwald, name), getattr(ensemble, name)().get_params()
+        ours.__init__.__defaults__ = (defaults.pop("n_estimators"),)
+        ours.__init__.__kwdefaults__ |= defaults
+        setattr(ensemble, name, ours)
     suite = Path(ensemble.__file__).parent / "tests" / "test_forest.py"
     options = ["-p", "no:cacheprovider", "-k", "not embedding and not hasher"]
     sys.exit(pytest.main([str(suite), *options, *sys.argv[1:]]))

@@ -122,6 +122,11 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
                     stacklevel=3,
                 )
             trainer = Trainer(job.dataset, job.options, *run)
+            if earlier and self.oob_score and not trainer.extend(earlier, have, 0, *run).n_rows:
+                raise ValueError(
+                    "oob_score needs every tree's bag, which a warm start forgets when it changes "
+                    "the rows, the weights or the sampling: set oob_score=False, or fit anew"
+                )
             return trainer.extend(earlier or trainer.blank, have, self.n_estimators - have, *run)
 
     def _complete(self, job: Job, forest: Forest) -> Fitted:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from urwald._core.model import FeatureKind
+from urwald._core.model import FeatureKind, distinct_items
 
 Array = NDArray[Any]
 
 # What the core reads in place.
 NATIVE_DTYPES = frozenset(np.dtype(code) for code in "fdbBhHiIlLqQ")
+_PROBED_ROWS = 4096
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _TICKS_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
@@ -115,13 +116,28 @@ def native_numbers(array: Array) -> Array:
     return array.astype(native if native in NATIVE_DTYPES else np.float64)
 
 
-def factorize(values: list[Any]) -> tuple[Array, list[Any]]:
+def sorted_distinct(array: Array) -> tuple[Array, Array]:
+    """The distinct values of a vector that holds no objects, and each row's index among them."""
+    codes, first_rows = distinct_items(array)
+    distinct = np.unique(found := array[first_rows])
+    return distinct, distinct.searchsorted(found).astype(np.int32).take(codes)
+
+
+def factorize(array: Array) -> tuple[Array, list[Any]]:
     """Each object's index among the distinct ones, and those, in order of appearance."""
+    # Where rows share their objects, addresses are far quicker to compare than values.
+    if len(distinct_items(array[:_PROBED_ROWS])[1]) < _PROBED_ROWS // 2:
+        codes, first_rows = distinct_items(array)
+        values = array[first_rows].tolist()
+    else:
+        codes, values = np.arange(len(array)), array.tolist()
     try:
         index = {value: i for i, value in enumerate(dict.fromkeys(values))}
     except TypeError:
         raise _unreadable(next(v for v in values if v.__hash__ is None)) from None
-    return np.fromiter(map(index.__getitem__, values), np.int32, len(values)), list(index)
+    if len(index) < len(values):
+        codes = np.fromiter(map(index.__getitem__, values), np.int32, len(values)).take(codes)
+    return codes, list(index)
 
 
 def coded_cells(codes: Array, values: list[Any], declared: FeatureKind) -> Cells:
@@ -138,7 +154,6 @@ def array_cells(array: Array) -> Cells:
         return Cells(native_numbers(array), "bool" if array.dtype.kind == "b" else "")
     if array.dtype.kind in "Mm":
         return _time_cells(array)
-    values = array.tolist()
-    if values and type(values[0]) is float and set(map(type, values)) <= {float, type(None)}:
+    if len(array) and type(array[0]) is float and set(map(type, array)) <= {float, type(None)}:
         return Cells(array.astype(np.float64))
-    return coded_cells(*factorize(values), FeatureKind.numeric)
+    return coded_cells(*factorize(array), FeatureKind.numeric)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from urwald._cells import Array, Cells, Key, Moment
+from urwald._cells import Array, Cells, Key, Moment, sorted_distinct
 from urwald._core.model import Feature, FeatureKind
 
 TIME_TYPES = ("datetime", "duration", "time")
@@ -42,13 +42,13 @@ def _number_in(text: str) -> int | float | None:
 def _with_keys(cells: Cells) -> Cells:
     if cells.keys is not None:
         return cells
-    distinct = np.unique(cells.values)
+    distinct, codes = sorted_distinct(cells.values)
     keys: list[Key] = [value if value == value else None for value in distinct.tolist()]
     if cells.type == "bool":
         keys = [bool(key) for key in keys]
     elif cells.type:
         keys = [Moment(cells.type, key) if isinstance(key, float) else None for key in keys]
-    return Cells(np.searchsorted(distinct, cells.values), "", keys)
+    return Cells(codes, "", keys)
 
 
 class Codec:
@@ -128,7 +128,7 @@ class Codec:
                     raise self._mismatch(key)
         codes = np.array([*map(self.code, cells.keys), math.nan], dtype=np.float64)
         if self.has_levels:
-            codes = np.nan_to_num(codes, nan=-1).astype(np.min_scalar_type(-len(self._index) - 1))
+            codes = np.fmax(codes, -1).astype(np.min_scalar_type(-len(self._index) - 1))
         return codes.take(cells.values)
 
 

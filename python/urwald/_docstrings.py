@@ -77,6 +77,7 @@ _ATTRIBUTES = {
     "n_outputs_": "int\n    The number of columns of `y`.",
     "feature_importances_": "ndarray\n    Each column's share of the decrease in impurity.",
     "n_estimators_": "int\n    The number of trees.",
+    "estimator_": "estimator\n    An unfitted tree with the parameters of the forest's trees.",
     "estimators_": "list\n    A view of each tree, as a fitted single-tree estimator.",
     "estimators_samples_": "list of ndarray\n    The rows that each tree drew, with repeats.",
     "oob_score_": "float\n    The out-of-bag score. Like all `oob_*`, it needs `oob_score`.",

@@ -1,12 +1,12 @@
 """What only an estimator of many trees has."""
 
+import copy
 import inspect
 
 import numpy as np
 
 from urwald._base import BaseForest
 from urwald._cells import Array
-from urwald._core.model import Task
 from urwald._core.train import bag
 from urwald._fitted import FittedTree
 from urwald._oob import OutOfBag
@@ -23,17 +23,21 @@ class Ensemble(OutOfBag, StandardError, BaseForest):
         return self._forest.n_trees
 
     @property
+    def estimator_(self) -> SingleTree:
+        """An unfitted tree with the parameters of the forest's trees."""
+        kind = DecisionTreeClassifier if self._model().classes else DecisionTreeRegressor
+        return kind(**{name: getattr(self, name) for name in inspect.signature(kind).parameters})
+
+    @property
     def estimators_(self) -> list[SingleTree]:
         """A view of each tree. Changing the list does not change the forest."""
         fitted = self._model()
         if "_estimators" not in fitted.extras:
-            classifies = self._task is Task.classification
-            kind = DecisionTreeClassifier if classifies else DecisionTreeRegressor
-            shared = {name: getattr(self, name) for name in inspect.signature(kind).parameters}
-            views = []
-            for index in range(fitted.forest.n_trees):
-                views.append(kind(**{**shared, "random_state": fitted.forest.tree_seed(index)}))
-                views[-1]._fitted = FittedTree(fitted, index)
+            template = self.estimator_
+            views = [copy.copy(template) for _ in range(fitted.forest.n_trees)]
+            for index, view in enumerate(views):
+                view.random_state = fitted.forest.tree_seed(index)
+                view._fitted = FittedTree(fitted, index)
             fitted.extras["_estimators"] = views
         return fitted.extras["_estimators"]  # type: ignore[no-any-return]
 

@@ -1,5 +1,6 @@
 """Dataframes of any library, and arrays of objects, as named columns of cells."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +8,11 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from urwald._cells import Array, Cells, array_cells, coded_cells, factorize
-from urwald._core.model import FeatureKind
+from urwald._cells import Array, Cells, array_cells
+from urwald._series import series_cells, text_objects
 
 # Below this many cells a copy costs less than looking at each column of a frame.
 _CHEAP_COPY = 1 << 22
-# Below this many rows Python hashes a column before polars has planned its query.
-_SHORT_COLUMN = 2048
 
 
 class Columns:
@@ -44,7 +43,7 @@ class _NarwhalsColumns(Columns):
 
     def cells(self, j: int) -> Cells:
         assert self.names is not None
-        return _series_cells(self.source.get_column(self.names[j]))
+        return series_cells(self.source.get_column(self.names[j]).to_native())
 
     def rows(self) -> Sequence[Sequence[Any]]:
         if self.source.implementation.is_pyarrow():  # narwhals would make a scalar of each cell.
@@ -52,7 +51,7 @@ class _NarwhalsColumns(Columns):
         return self.source.rows()  # type: ignore[no-any-return]
 
     def matrix(self) -> Array | None:
-        if self.source.implementation.is_polars() and np.prod(self.shape) < _CHEAP_COPY:
+        if self.source.implementation.is_polars() and math.prod(self.shape) < _CHEAP_COPY:
             native = self.source.to_native()
             dtype, *others = set(native.dtypes)
             if not others and dtype.is_float():
@@ -61,7 +60,7 @@ class _NarwhalsColumns(Columns):
 
 
 class _PandasColumns(Columns):
-    """Reads NumPy-backed columns directly, where narwhals would cost more than a prediction."""
+    """Reads a frame directly, where narwhals would cost more than a prediction."""
 
     def __init__(self, frame: Any) -> None:
         super().__init__(frame)
@@ -69,13 +68,7 @@ class _PandasColumns(Columns):
         self.names = list(map(str, self._labels))
 
     def cells(self, j: int) -> Cells:
-        series = self.source[self._labels[j]]
-        if isinstance(series.dtype, np.dtype):
-            return array_cells(series.to_numpy())
-        if series.dtype.name == "category":
-            held = series.array
-            return coded_cells(held.codes, held.categories.tolist(), _declared(held.ordered))
-        return _series_cells(nw.from_native(series, series_only=True))
+        return series_cells(self.source[self._labels[j]])
 
     def rows(self) -> Sequence[Sequence[Any]]:
         # One row is quicker to take, but is cast to a common type unless that is `object`.
@@ -85,50 +78,15 @@ class _PandasColumns(Columns):
 
     def matrix(self) -> Array | None:
         dtype, *others = set(self.source.dtypes.tolist())
-        plain = not others and isinstance(dtype, np.dtype) and dtype.kind in "fiu"
-        return self.source.to_numpy() if plain and np.prod(self.shape) < _CHEAP_COPY else None
+        if others or not isinstance(dtype, np.dtype) or dtype.kind not in "fiu":
+            return None
+        cheap = math.prod(self.shape) < _CHEAP_COPY or self._is_one_matrix()
+        return self.source.to_numpy() if cheap else None
 
-
-def _declared(ordered: bool) -> FeatureKind:
-    return FeatureKind.ordered if ordered else FeatureKind.categorical
-
-
-def _series_cells(series: nw.Series[Any]) -> Cells:
-    dtype = series.dtype
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _level_cells(series)
-    if dtype.is_nested():
-        raise TypeError(f"each cell must be one value, but the type is {dtype}")
-    if dtype in (nw.Int128, nw.UInt128):
-        series = series.cast(nw.Float64)
-    return array_cells(series.to_numpy())
-
-
-def _level_cells(series: nw.Series[Any]) -> Cells:
-    """Strings and categories, which their library hashes without making an object of each."""
-    text = series.dtype == nw.String
-    if series.implementation.is_polars():
-        return _polars_level_cells(series.to_native())
-    if text and series.implementation.is_pandas():
-        codes, distinct = series.to_native().factorize()
-        return coded_cells(codes, distinct.tolist(), FeatureKind.numeric)
-    coded = series.to_arrow().dictionary_encode()
-    coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
-    codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
-    declared = FeatureKind.numeric if text else _declared(coded.type.ordered)
-    return coded_cells(codes, coded.dictionary.to_pylist(), declared)
-
-
-def _polars_level_cells(series: Any) -> Cells:
-    polars = sys.modules["polars"]
-    ordered = series.dtype == polars.Enum
-    declared = FeatureKind.numeric if series.dtype == polars.String else _declared(ordered)
-    if not ordered and len(series) < _SHORT_COLUMN:
-        return coded_cells(*factorize(series.to_list()), declared)
-    if not ordered:
-        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
-    codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-    return coded_cells(codes, series.dtype.categories.to_list(), declared)
+    def _is_one_matrix(self) -> bool:
+        """Whether the frame wraps a matrix, which pandas then hands out without a copy."""
+        top = self.source.iloc[:1]
+        return bool(np.may_share_memory(top.to_numpy(), top.to_numpy()))
 
 
 def columns_of(X: Any) -> Columns:
@@ -153,6 +111,8 @@ def as_array(values: Any, name: str) -> Array:
             return np.where(values.mask, np.nan, values.data)
         missing: Any = values.dtype.type("NaT") if values.dtype.kind in "Mm" else None
         return np.where(values.mask, missing, values.data)
+    if (text := text_objects(values)) is not None:
+        return text
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -73,7 +73,7 @@ def output_of(classes: Array) -> Output:
     kind = classes.dtype.kind
     if kind == "S":
         return Output([label.decode("latin-1") for label in classes.tolist()], "bytes")
-    type_name = {"U": "str", "T": "object"}.get(kind, classes.dtype.name)
+    type_name = "str" if kind == "U" else classes.dtype.name
     if kind == "O" and survives_as_text(classes) and not isinstance(classes[0], str):
         type_name = type(classes[0]).__name__
     labels = classes.astype(np.int64) if kind == "m" else classes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from urwald._cells import Array, array_cells, factorize
+from urwald._cells import Array, array_cells, factorize, sorted_distinct
 from urwald._codecs import Codec
 from urwald._core.model import Feature
 from urwald._frames import as_array
@@ -70,23 +70,24 @@ def _is_missing(value: Any) -> bool:
 
 def distinct_values(column: Array, name: str) -> tuple[Array, Array]:
     """The sorted distinct values of a column without gaps, and each row's index among them."""
-    if column.dtype.kind != "O":
-        if column.dtype.kind in "fMm":
+    if column.dtype.kind not in "OT":
+        distinct, codes = sorted_distinct(column)
+        if column.dtype.kind in "fMm" and not np.isfinite(distinct).all():
             refuse_first(~np.isfinite(column), column, name, "every row needs a value")
-        distinct = np.unique(column)
-        return distinct, np.searchsorted(distinct, column)
-    codes, values = factorize(column.tolist())
-    missing = np.array([_is_missing(value) for value in values], dtype=bool)
-    refuse_first(missing[codes], column, name, "every row needs a value")
+        return distinct, codes
+    codes, values = factorize(column)
+    if any(missing := [_is_missing(value) for value in values]):
+        refuse_first(np.take(missing, codes), column, name, "every row needs a value")
     if all(isinstance(value, int | float | np.number | np.bool_) for value in values):
         found = np.array(values)
         if found.dtype.kind != "O":
-            return distinct_values(found[codes], name)
+            return distinct_values(found.take(codes), name)
     try:
         order = sorted(range(len(values)), key=values.__getitem__)
     except TypeError:  # Enums have no order, nor have numbers among strings.
         order = sorted(range(len(values)), key=lambda i: repr(values[i]))
-    return np.fromiter((values[i] for i in order), object, len(order)), np.argsort(order)[codes]
+    distinct = np.fromiter((values[i] for i in order), object, len(order))
+    return distinct, np.argsort(order).astype(np.int32).take(codes)
 
 
 def read_weights(sample_weight: Any, rows: int) -> Array | None:
