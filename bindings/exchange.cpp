@@ -2,6 +2,7 @@
 #include <string>
 
 #include "common.hpp"
+#include "urwald/exchange/level_tests.hpp"
 #include "urwald/exchange/merge.hpp"
 #include "urwald/exchange/node_arrays.hpp"
 
@@ -44,6 +45,18 @@ py::dict read_nodes(const Forest& forest, std::size_t index) {
   return out;
 }
 
+py::tuple read_level_tests(const Forest& forest, std::size_t index) {
+  LevelTests tests = level_tests(*forest.trees.at(index), forest.schema);
+  return py::make_tuple(flat(std::move(tests.begin)), flat(std::move(tests.end)),
+                        flat(std::move(tests.levels)));
+}
+
+std::size_t count_nodes(const Forest& forest) {
+  std::size_t count = 0;
+  for (const auto& tree : forest.trees) count += tree->size();
+  return count;
+}
+
 NodeArrays arrays_of(const py::dict& tree) {
   NodeArrays nodes;
   nodes.left = field<std::int64_t>(tree, "left");
@@ -78,6 +91,8 @@ Forest assemble(const Schema& schema, std::size_t width, const std::string& crit
 
 void bind_exchange(py::module_ module) {
   module.def("read_nodes", &read_nodes);
+  module.def("level_tests", &read_level_tests);
+  module.def("count_nodes", &count_nodes);
   module.def("assemble", &assemble);
   module.def("merge", &merge, py::call_guard<py::gil_scoped_release>());
 }

@@ -65,6 +65,8 @@ def from_sklearn(estimator: Any) -> BaseForest:
     schema = Schema(Task.classification if classes else Task.regression, features, outputs)
 
     parameters = _shared_parameters(estimator, cls)
+    if "n_estimators" in parameters:  # People shorten `estimators_`, or join several.
+        parameters["n_estimators"] = len(trees)
     arrays = (_arrays(tree, used) for tree in trees)
     forest = assemble(schema, int(used.sum()), parameters["criterion"], arrays)
     result: BaseForest = from_forest(forest, cls)

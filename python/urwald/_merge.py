@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from urwald import _core
 from urwald._base import BaseForest
-from urwald._estimators import from_forest
+from urwald._fitted import Fitted
+from urwald._forests import RandomForestClassifier, RandomForestRegressor
+from urwald._quantile_forest import _ROWS
 
 _Forest = TypeVar("_Forest", bound=BaseForest)
 
@@ -44,18 +46,24 @@ def merge(forests: Iterable[_Forest]) -> _Forest:
     first = parts[0]
     if any(part._policy_function() != first._policy_function() for part in parts):
         raise ValueError("cannot merge: the forests differ in their aggregation")
-    if first._forest.metadata.get("training_rows") and not merged.metadata.get("training_rows"):
-        raise ValueError(
-            "cannot merge: a quantile forest keeps one table of training rows, so all the forests "
-            "must be fitted on the same rows with the same sampling"
-        )
+    fitted = Fitted(merged)
+    fitted.adopt(first._model().reader, first._model().classes)
+    if (rows := first._model().extras.get(_ROWS)) is not None:
+        if not merged.n_rows:
+            raise ValueError(
+                "cannot merge: a quantile forest keeps one table of training rows, so all the "
+                "forests must be fitted on the same rows with the same sampling"
+            )
+        fitted.extras[_ROWS] = rows
 
-    result = from_forest(merged)
-    if first._single_tree:
-        shared = first.get_params(deep=False).items()
-        result.set_params(**{name: value for name, value in shared if name in result.get_params()})
-    else:
-        result, result._fitted = clone(first), result._fitted
+    result = _forest_like(first) if first._single_tree else clone(first)
     result.set_params(n_estimators=merged.n_trees)
-    result._model().adopt(first._model().reader, first._model().classes)
+    result._fitted = fitted
     return result  # type: ignore[return-value]
+
+
+def _forest_like(tree: BaseForest) -> BaseForest:
+    forest = (RandomForestClassifier if is_classifier(tree) else RandomForestRegressor)()
+    own = tree.get_params(deep=False)
+    forest.set_params(**{name: own[name] for name in forest.get_params().keys() & own})
+    return forest

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
 
+#include "urwald/exchange/level_tests.hpp"
 #include "urwald/exchange/merge.hpp"
 #include "urwald/exchange/node_arrays.hpp"
 
@@ -13,6 +15,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Pair;
 using ::testing::ThrowsMessage;
 
 Schema one_number() { return {Task::regression, {Feature{}}, {Output{}}}; }
@@ -67,6 +70,25 @@ TEST(NodeArrays, WhatIsNoTreeIsRefused) {
     damage(arrays);
     EXPECT_THROW(from_arrays(arrays, one_number(), 1), std::invalid_argument);
   }
+}
+
+TEST(LevelTests, ListTheLevelsThatArriveAndLeaveTheMissingWay) {
+  Schema schema = one_number();
+  schema.features[0] = {"", FeatureKind::categorical, {"a", "b", "c", "d", "e", "f", "g"}, ""};
+  NodeArrays arrays = three_leaves();
+  arrays.level_orders = {{0, {5, 6, LevelOrder::kUnseen, 0, 3, 6, 2}}};
+  const LevelTests tests = level_tests(from_arrays(arrays, schema, 1), schema);
+  EXPECT_THAT(tests.begin, ElementsAre(0, 4, 0, 0, 0));
+  EXPECT_THAT(tests.end, ElementsAre(4, 6, 0, 0, 0));
+  EXPECT_THAT(tests.levels, ElementsAre(0, 3, 4, 6, 0, 4));
+}
+
+TEST(Merge, KeepsOnlyTheMetadataThatAllShare) {
+  Forest a = forest_of(1, 7);
+  Forest b = forest_of(2, 7);
+  a.metadata = {{"owner", "ops"}, {"score", "0.9"}, {"note", ""}};
+  b.metadata = {{"owner", "ops"}, {"score", "0.8"}};
+  EXPECT_THAT(merge({a, b}).metadata, ElementsAre(Pair("owner", "ops")));
 }
 
 TEST(Merge, KeepsTheBagsOnlyOfOneTable) {

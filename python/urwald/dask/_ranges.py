@@ -1,5 +1,6 @@
 """A table that fits each worker: it is sent once, and the workers grow ranges of trees."""
 
+import math
 import threading
 from concurrent.futures import CancelledError
 from typing import Any
@@ -13,10 +14,8 @@ from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._progress import progress
 from urwald.dask._partitions import Rows
-from urwald.dask._workers import template_of, tree_ranges, worker_threads
+from urwald.dask._workers import template_of, worker_threads
 
-# Short ranges even out the workers, and let the client read finished trees while others grow.
-_RANGES_PER_THREAD = 8
 _MOST_SENDINGS = 4
 
 
@@ -52,11 +51,25 @@ def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
     grower = _Grower(
         template_of(estimator), job.dataset, rows.criterion_data, job.options.seed, job.classes
     )
-    ranges = tree_ranges(trees, _RANGES_PER_THREAD * sum(client.nthreads().values()))
+    ranges = _shrinking_ranges(trees, sum(client.nthreads().values()))
     parts = _grow_all(grower, ranges, client, estimator.verbose)
-    if job.earlier:
-        parts.insert(0, job.earlier.forest.with_policy(parts[0].aggregation, parts[0].tie_break))
+    if job.earlier:  # The earlier trees, in a forest that describes this fit.
+        trainer = Trainer(job.dataset, job.options, estimator._threads(), None)
+        parts.insert(0, trainer.extend(job.earlier.forest, 0, 0, 1, None))
     return estimator._complete(job, _core.exchange.merge(parts))
+
+
+def _shrinking_ranges(trees: range, threads: int) -> list[range]:
+    """Long ranges first, which need few tasks, and short ones last, so that all end together.
+
+    Dask gives each thread its next task ahead of time, so none gets much of what is left.
+    """
+    ranges = []
+    while trees:
+        size = math.ceil(len(trees) / (4 * max(threads, 1)))
+        ranges.append(trees[:size])
+        trees = trees[size:]
+    return ranges
 
 
 def _grow_all(grower: _Grower, ranges: list[range], client: Any, verbose: int) -> list[Forest]:
@@ -68,9 +81,10 @@ def _grow_all(grower: _Grower, ranges: list[range], client: Any, verbose: int) -
             tasks: dict[Any, range] = {}
             try:
                 (sent,) = client.scatter([grower], hash=False, timeout=60)
-                for trees in ranges:
-                    if trees not in grown:
-                        tasks[client.submit(_Grower.grow, sent, trees, pure=False)] = trees
+                left = [trees for trees in ranges if trees not in grown]
+                # Submitted one by one, the first tasks would all wait where the table landed.
+                futures = client.map(_Grower.grow, [sent] * len(left), left, pure=False)
+                tasks = dict(zip(futures, left, strict=True))
                 for task in distributed.as_completed(tasks):
                     grown[tasks[task]] = task.result()
                     del tasks[task]

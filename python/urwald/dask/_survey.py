@@ -61,11 +61,17 @@ def blank_model(surveys: list[Survey], task: Task) -> Fitted:
         distinct_values(np.concatenate(labels), "y")[0]
         for labels in zip(*(found.classes for found in surveys), strict=True)
     ]
-    outputs = list(map(output_of, classes)) or [Output()] * surveys[0].outputs
+    outputs = list(map(_with_even_prior, classes)) or [Output()] * surveys[0].outputs
     width = sum(map(len, classes)) or len(outputs)
     model = Fitted(_core.exchange.assemble(Schema(task, features, outputs), width, "", []))
     model.adopt(TableReader(features), classes)
     return model
+
+
+def _with_even_prior(classes: Array) -> Output:
+    """A model cannot travel without priors. Each shard's fit replaces them with its own."""
+    named = output_of(classes)
+    return Output(named.classes, named.type, [1 / len(classes)] * len(classes))
 
 
 def _united(versions: tuple[Feature, ...], j: int) -> Feature:

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from urwald._cells import Array
-from urwald._core.model import Forest
+from urwald._core.exchange import count_nodes
+from urwald._core.model import Feature, FeatureKind, Forest
 from urwald._nodes import Nodes, read_nodes
 from urwald.export._graph import ML, Graph
-from urwald.export._source import Average, level_positions
+from urwald.export._source import Average
 
-# A protocol buffer ends at 2 GiB, and a split with its leaf takes about 50 bytes of one.
-_MOST_SPLITS = 40_000_000
+# Where a protocol buffer ends, less some room for the operators around the trees.
+_MOST_BYTES = 2**31 - 2**20
+# The most that a split with its leaf, and a column or a level beside its text, can take of one.
+_PER_SPLIT, _PER_COLUMN, _PER_LEVEL = 43, 300, 16
 
 
 class Trees:
@@ -31,30 +34,46 @@ class Trees:
         #: By feature, the input column of each order of its levels, counted after the features.
         self._orders: dict[int, dict[bytes, int]] = defaultdict(dict)
         self._order_count = 0
+        self._bytes = 0
+        self._reserve(_PER_SPLIT * (count_nodes(forest) + forest.n_trees) // 2)
+        self._reserve(_schema_bytes(forest))
         answers: dict[bytes, int] = {}
         leaf_answers = []
         for index in range(forest.n_trees):
             nodes = read_nodes(forest, index)
-            self._add(nodes, self._columns(nodes, level_positions(nodes, features)))
+            self._add(nodes, self._columns(nodes, features))
             values = nodes.values[nodes.is_leaf]
             rows = average.answers(values, index)
             rows = np.hstack([rows, values]) if keep_posteriors else rows
-            keys = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * 8}").ravel().tolist()
+            keys = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
+            before = len(answers)
             leaf_answers.append(np.array([answers.setdefault(key, len(answers)) for key in keys]))
-            if self._splits + len(answers) * rows.shape[1] // 6 > _MOST_SPLITS:
-                raise ValueError(
-                    "the forest is too large for ONNX, whose models end at 2 GiB; fit fewer or "
-                    "smaller trees (min_samples_leaf)"
-                )
+            if rows.shape[1] > 1:  # A lone number is stored in its leaf.
+                self._reserve((len(answers) - before) * rows[0].nbytes)
         #: The distinct answers, and each tree's leaves as indices into them.
         self.answers = np.frombuffer(b"".join(answers)).reshape(len(answers), -1)
         self._leaf_answers = leaf_answers
 
-    def _columns(self, nodes: Nodes, positions: dict[int, Array]) -> Array:
+    def _reserve(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > _MOST_BYTES:
+            raise ValueError(
+                "the forest is too large for ONNX, whose models end at 2 GiB; fit fewer trees, or "
+                "smaller ones (min_samples_leaf)"
+            )
+
+    def _columns(self, nodes: Nodes, features: list[Feature]) -> Array:
+        """The input column of each node. An ordered feature has one order for all trees."""
         columns = nodes.feature.copy()
-        for j, order in positions.items():
+        for j in np.unique(nodes.feature[~nodes.is_leaf]).tolist():
+            if features[j].kind is FeatureKind.numeric:
+                continue
+            order = nodes.positions.get(j)
+            order = np.arange(len(features[j].levels), dtype=np.int32) if order is None else order
             column = self._orders[j].setdefault(order.tobytes(), self._order_count)
-            self._order_count = max(self._order_count, column + 1)
+            if column == self._order_count:
+                self._order_count += 1
+                self._reserve(8 * (len(order) + 1))
             columns[nodes.feature == j] = self._features + column
         return columns
 
@@ -127,3 +146,10 @@ class Trees:
         shape = graph("Concat", graph("Shape", found, end=1), [width], axis=0)
         zeros = graph("ConstantOfShape", shape, value=np.zeros(1))
         return graph("Scan", zeros, graph("Transpose", found), body=body.proto, num_scan_inputs=1)
+
+
+def _schema_bytes(forest: Forest) -> int:
+    features, outputs = forest.schema.features, forest.schema.outputs
+    lists = [feature.levels for feature in features] + [output.classes for output in outputs]
+    texts = [text for each in lists for text in each] + [feature.name for feature in features] * 3
+    return _PER_COLUMN * len(lists) + _PER_LEVEL * len(texts) + len("".join(texts).encode())

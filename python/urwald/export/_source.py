@@ -1,4 +1,4 @@
-"""What all exporters read from a forest: its policy, its leaves' answers and its level tests."""
+"""What all exporters read from a forest: its policy and its leaves' answers."""
 
 from itertools import pairwise
 
@@ -6,8 +6,7 @@ import numpy as np
 
 from urwald._base import BaseForest
 from urwald._cells import Array
-from urwald._core.model import Aggregation, Feature, FeatureKind, Forest
-from urwald._nodes import Nodes
+from urwald._core.model import Aggregation, Forest
 
 
 def forest_of(estimator: BaseForest) -> Forest:
@@ -53,40 +52,3 @@ class Average:
         for output in self.outputs:
             votes[np.arange(len(values)), output.start + values[:, output].argmax(axis=1)] = 1
         return votes
-
-
-def level_positions(nodes: Nodes, features: list[Feature]) -> dict[int, Array]:
-    """For each feature with levels that a tree splits on, what it compares in a level's place."""
-    return {
-        j: nodes.positions.get(j, np.arange(len(features[j].levels), dtype=np.int32))
-        for j in np.unique(nodes.feature[~nodes.is_leaf]).tolist()
-        if features[j].kind is not FeatureKind.numeric
-    }
-
-
-def level_tests(nodes: Nodes, features: list[Feature]) -> dict[int, Array]:
-    """For each split on levels, those that reach it and do not go the way of a missing value.
-
-    Testing for these alone sends new levels the missing way too. Leaving out the levels that an
-    ancestor sent elsewhere keeps the lists short on columns with thousands of levels.
-    """
-    orders = {}
-    for j, positions in level_positions(nodes, features).items():
-        order = np.argsort(positions, kind="stable")
-        orders[j] = order[positions[order] >= 0], np.sort(positions[positions >= 0])
-    tests: dict[int, Array] = {}
-    stack = [(0, {j: (0, len(levels)) for j, (levels, _) in orders.items()})] if orders else []
-    while stack:
-        node, ranges = stack.pop()
-        if (j := int(nodes.feature[node])) < 0:
-            continue
-        left = right = ranges
-        if j in orders:
-            (levels, positions), (first, end) = orders[j], ranges[j]
-            cut = first + int(positions[first:end].searchsorted(nodes.threshold[node], "right"))
-            tests[node] = np.sort(
-                levels[cut:end] if nodes.missing_left[node] else levels[first:cut]
-            )
-            left, right = ranges | {j: (first, cut)}, ranges | {j: (cut, end)}
-        stack += [(int(nodes.left[node]), left), (int(nodes.right[node]), right)]
-    return tests

@@ -8,11 +8,12 @@ import numpy as np
 from urwald._base import BaseForest
 from urwald._cells import Array, Moment
 from urwald._codecs import TIME_TYPES, Codec
-from urwald._core.model import Aggregation, Feature, Task
-from urwald._nodes import Nodes, read_nodes
+from urwald._core.exchange import level_tests
+from urwald._core.model import Aggregation, Feature, FeatureKind, Forest, Task
+from urwald._nodes import read_nodes
 from urwald._parameters import is_int
 from urwald.export._inputs import input_names
-from urwald.export._source import forest_of, level_tests
+from urwald.export._source import forest_of
 
 # Deeper nodes are not indented further, or the text would grow with the square of the depth.
 _DEEPEST_INDENT = 40
@@ -23,9 +24,9 @@ def to_text(
 ) -> str:
     """Write a fitted forest as rules, one node a line, with every number in full.
 
-    A split reads ``0: if 'age' <= 30.5 or missing then 1 else 2``, and a row for which the test
-    is not true, as with a missing value or a new level, takes the ``else``. Names, levels and
-    labels are Python literals. Times are microseconds.
+    A split reads ``0: if 'age' <= 30.5 or missing then 1 else 2``, where 1 and 2 are nodes. A
+    missing value or a new level takes the ``else``, unless the test says ``or missing``. Names,
+    levels and labels are Python literals. Times are microseconds.
 
     Parameters
     ----------
@@ -62,7 +63,7 @@ def to_text(
     scores = core.tree_scores if core.aggregation is Aggregation.oob_weighted else []
     for index in chosen:
         lines.append(f"tree {index}" + (f", out-of-bag score {scores[index]!r}" if scores else ""))
-        lines.extend(writer.lines(read_nodes(core, index)))
+        lines.extend(writer.lines(core, index))
     return "\n".join(lines) + "\n"
 
 
@@ -70,32 +71,33 @@ class _Writer:
     def __init__(self, features: list[Feature], classes: list[Array], depth: int | None) -> None:
         self.features = features
         self.names = [repr(name) for name in input_names(features)]
-        self.levels = [[_literal(key) for key in Codec(feature).keys] for feature in features]
+        self.levels = {
+            j: np.array([_literal(key) for key in Codec(feature).keys], dtype=object)
+            for j, feature in enumerate(features)
+            if feature.kind is not FeatureKind.numeric
+        }
         self.classes = [[_literal(label) for label in labels] for labels in classes]
         self.max_depth = depth
 
-    def lines(self, nodes: Nodes) -> Iterator[str]:
-        tests = level_tests(nodes, self.features)
+    def lines(self, forest: Forest, index: int) -> Iterator[str]:
+        nodes = read_nodes(forest, index)
+        begin, end, listed = level_tests(forest, index)
+        fields = nodes.depth, nodes.feature, nodes.threshold, nodes.missing_left, nodes.weight
+        rows = list(zip(*(a.tolist() for a in (*fields, nodes.left, nodes.right)), strict=True))
         stack = [0]
         while stack:
             node = stack.pop()
-            depth, j = nodes.depth[node], nodes.feature[node]
+            depth, j, threshold, missing_left, weight, then, otherwise = rows[node]
             start = f"{' ' * min(depth + 1, _DEEPEST_INDENT)}{node}:"
             if j < 0 or depth == self.max_depth:
-                answer, weight = (
-                    self._answer(nodes.values[node].tolist()),
-                    float(nodes.weight[node]),
-                )
+                answer = self._answer(nodes.values[node].tolist())
                 yield f"{start} {'leaf' if j < 0 else 'subtree'} {answer} weight {weight!r}"
                 continue
-            then, otherwise = nodes.left[node], nodes.right[node]
-            if node in tests:
-                test = f"in [{', '.join(self.levels[j][level] for level in tests[node])}]"
-                if nodes.missing_left[node]:
-                    then, otherwise = otherwise, then
+            if j in self.levels:
+                test = f"in [{', '.join(self.levels[j][listed[begin[node] : end[node]]])}]"
+                then, otherwise = (otherwise, then) if missing_left else (then, otherwise)
             else:
-                test = f"<= {float(nodes.threshold[node])!r}"
-                test += " or missing" if nodes.missing_left[node] else ""
+                test = f"<= {threshold!r}{' or missing' if missing_left else ''}"
             yield f"{start} if {self.names[j]} {test} then {then} else {otherwise}"
             stack += [otherwise, then]
 

@@ -1,16 +1,30 @@
-"""A forest as a treelite model."""
+"""A forest as a treelite model.
 
+It is written in version 4 of treelite's serialization format, an array at a time. treelite's
+ModelBuilder takes four calls a node, which is minutes for a large forest.
+"""
+
+import json
+import struct
 from typing import Any
 
 import numpy as np
 
 from urwald._base import BaseForest
 from urwald._cells import Array
-from urwald._core.model import Task
+from urwald._core.exchange import level_tests
+from urwald._core.model import FeatureKind, Forest, Schema, Task
 from urwald._extras import require
-from urwald._nodes import Nodes, read_nodes
+from urwald._nodes import read_nodes
 from urwald.export._inputs import treelite_categories
-from urwald.export._source import Average, forest_of, level_tests
+from urwald.export._source import Average, forest_of
+
+# The format's codes.
+_VERSION = 4, 0, 0
+_FLOAT64 = 3
+_REGRESSOR, _MULTICLASS = 1, 2
+_LEAF, _NUMERICAL_TEST, _CATEGORICAL_TEST = 0, 1, 2
+_LESS_OR_EQUAL = 3
 
 
 def to_treelite(forest: BaseForest) -> Any:
@@ -38,67 +52,96 @@ def to_treelite(forest: BaseForest) -> Any:
         of a numeric array that are negative or not whole.
     """
     core = forest_of(forest)
-    average = Average(core, "treelite")
-    categories = treelite_categories(core)
-    library = require("treelite.model_builder", extra="treelite")
-    features, outputs = core.schema.features, core.schema.outputs
-    classifies = core.schema.task is Task.classification
-    counts = [len(output.classes) for output in outputs] if classifies else [1] * core.width
-    shape = len(counts), max(counts)
-    # Every output has room for the most classes of any; these are the places that are in use.
-    places = np.flatnonzero(np.arange(shape[1]) < np.array(counts)[:, None])
-    target_id, class_id = (-1 if size > 1 else 0 for size in shape)
-
-    builder = library.ModelBuilder(
-        threshold_type="float64",
-        leaf_output_type="float64",
-        metadata=library.Metadata(
-            num_feature=len(features),
-            task_type="kMultiClf" if shape[1] > 1 else "kRegressor",
-            average_tree_output=not average.weighted,
-            num_target=shape[0],
-            num_class=counts,
-            leaf_vector_shape=shape,
-        ),
-        tree_annotation=library.TreeAnnotation(
-            core.n_trees, [target_id] * core.n_trees, [class_id] * core.n_trees
-        ),
-        postprocessor=library.PostProcessorFunc(
-            "identity_multiclass" if shape[1] > 1 else "identity"
-        ),
-        base_scores=[0.0] * (shape[0] * shape[1]),
-        attributes={
-            "features": [{"name": feature.name, "levels": feature.levels} for feature in features],
-            "classes": [output.classes for output in outputs],
-        },
-    )
-    for index in range(core.n_trees):
-        nodes = read_nodes(core, index)
-        answers = np.zeros((len(nodes.left), shape[0] * shape[1]))
-        answers[:, places] = average.answers(nodes.values, index)
-        answers /= average.divisor if average.weighted else 1
-        tests = level_tests(nodes, features)
-        tests = {node: categories[nodes.feature[node]][levels] for node, levels in tests.items()}
-        _add_tree(builder, nodes, answers if answers.shape[1] > 1 else answers[:, 0], tests)
-    return builder.commit()
+    writer = _Writer(core)
+    treelite = require("treelite", extra="treelite")
+    pieces = [writer.header(), *map(writer.tree, range(core.n_trees))]
+    return treelite.Model.deserialize_bytes(b"".join(pieces))
 
 
-def _add_tree(builder: Any, nodes: Nodes, answers: Array, tests: dict[int, Array]) -> None:
-    fields = nodes.left, nodes.right, nodes.feature, nodes.threshold, nodes.missing_left
-    rows = zip(*(field.tolist() for field in fields), nodes.weight.tolist(), strict=True)
-    builder.start_tree()
-    for node, (left, right, feature, threshold, missing_left, weight) in enumerate(rows):
-        builder.start_node(node)
-        ways = {"default_left": missing_left, "left_child_key": left, "right_child_key": right}
-        if left < 0:
-            builder.leaf(answers[node].tolist())
-        elif node in tests:
-            listed = tests[node].tolist()
-            builder.categorical_test(
-                feature, category_list=listed, category_list_right_child=missing_left, **ways
-            )
-        else:
-            builder.numerical_test(feature, threshold, opname="<=", **ways)
-        builder.sum_hess(weight)
-        builder.end_node()
-    builder.end_tree()
+class _Writer:
+    def __init__(self, forest: Forest) -> None:
+        self.forest = forest
+        self.average = Average(forest, "treelite")
+        schema = forest.schema
+        classifies = schema.task is Task.classification
+        self.counts = [len(o.classes) for o in schema.outputs] if classifies else [1] * forest.width
+        self.shape = len(self.counts), max(self.counts)
+        # Every output has room for the most classes of any; these are the places that are in use.
+        self.places = np.flatnonzero(np.arange(self.shape[1]) < np.array(self.counts)[:, None])
+        self.has_levels = np.array([f.kind is not FeatureKind.numeric for f in schema.features])
+        # The categories of all features in one array, and where those of each feature begin.
+        by_feature = treelite_categories(forest)
+        self.categories = np.concatenate([np.empty(0, np.int64), *by_feature.values()])
+        self.first_category = np.cumsum([0, *(len(f.levels) for f in schema.features)])
+
+    def header(self) -> bytes:
+        trees, (targets, classes) = self.forest.n_trees, self.shape
+        task = _MULTICLASS if classes > 1 else _REGRESSOR
+        fields = [
+            struct.pack("=3i2BQ", *_VERSION, _FLOAT64, _FLOAT64, trees),
+            struct.pack("=iB?i", len(self.has_levels), task, not self.average.weighted, targets),
+            _array(self.counts, "i4"),
+            _array(self.shape, "i4"),
+            # Each tree's target and class, where -1 is all of them.
+            *(_array([-1 if size > 1 else 0] * trees, "i4") for size in self.shape),
+            _text("identity_multiclass" if classes > 1 else "identity"),
+            struct.pack("=2f", 1, 1),  # The parameters of other postprocessors.
+            _array(np.zeros(targets * classes), "f8"),  # base scores
+            _text(_attributes(self.forest.schema)),
+            struct.pack("=i", 0),  # no optional fields
+        ]
+        return b"".join(fields)
+
+    def tree(self, index: int) -> bytes:
+        nodes = read_nodes(self.forest, index)
+        leaf, size = nodes.is_leaf, len(nodes.left)
+        on_levels = ~leaf & self.has_levels[nodes.feature]
+        kind = np.select([leaf, on_levels], [_LEAF, _CATEGORICAL_TEST], _NUMERICAL_TEST)
+
+        answers = np.zeros((leaf.sum(), self.shape[0] * self.shape[1]))
+        answers[:, self.places] = self.average.answers(nodes.values[leaf], index)
+        answers /= self.average.divisor if self.average.weighted else 1
+        scalars = np.zeros(size)
+        if answers.shape[1] == 1:
+            scalars[leaf], answers = answers[:, 0], answers[:, :0]
+        vector_ends = leaf.cumsum() * answers.shape[1]
+
+        begin, end, levels = level_tests(self.forest, index)
+        in_order = np.argsort(begin, kind="stable")
+        owners = np.repeat(nodes.feature[in_order], (end - begin)[in_order].astype(np.intp))
+        fields = [
+            struct.pack("=i?", size, on_levels.any()),
+            _array(kind, "i1"),
+            *(_array(field, "i4") for field in (nodes.left, nodes.right, nodes.feature)),
+            _array(nodes.missing_left, "?"),
+            _array(scalars, "f8"),
+            _array(np.where(kind == _NUMERICAL_TEST, nodes.threshold, 0), "f8"),
+            _array((kind == _NUMERICAL_TEST) * _LESS_OR_EQUAL, "i1"),
+            _array(on_levels & nodes.missing_left, "?"),  # whether the listed levels go right
+            _array(answers, "f8"),
+            _array(vector_ends - leaf * answers.shape[1], "u8"),
+            _array(vector_ends, "u8"),
+            _array(self.categories[self.first_category[owners] + levels], "u4"),
+            _array(begin, "u8"),
+            _array(end, "u8"),
+            # Row counts, weights and gains, each with a mask of the nodes that have one.
+            *(_array([], "u8"), _array([], "?")),
+            *(_array(nodes.weight, "f8"), _array(np.ones(size), "?")),
+            *(_array([], "f8"), _array([], "?")),
+            struct.pack("=2i", 0, 0),  # no optional fields
+        ]
+        return b"".join(fields)
+
+
+def _attributes(schema: Schema) -> str:
+    features = [{"name": feature.name, "levels": feature.levels} for feature in schema.features]
+    return json.dumps({"features": features, "classes": [o.classes for o in schema.outputs]})
+
+
+def _array(values: Any, dtype: str) -> bytes:
+    array: Array = np.asarray(values, dtype=dtype)
+    return struct.pack("=Q", array.size) + array.tobytes()
+
+
+def _text(text: str) -> bytes:
+    return _array(np.frombuffer(text.encode(), np.uint8), "u1")

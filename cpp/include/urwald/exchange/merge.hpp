@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -86,9 +87,18 @@ inline void blend_priors(Forest& merged, const Forest& part) {
   }
 }
 
+/// What only one part says of itself, such as its out-of-bag score, is not true of the whole.
+inline void keep_shared_metadata(Forest& merged, const Forest& part) {
+  decltype(merged.metadata) shared;
+  std::set_intersection(merged.metadata.begin(), merged.metadata.end(), part.metadata.begin(),
+                        part.metadata.end(), std::inserter(shared, shared.end()));
+  merged.metadata = std::move(shared);
+}
+
 }  // namespace detail
 
-/// One forest with the trees of all, in order, and the policies and metadata of the first.
+/// One forest with the trees of all, in order, and the policies of the first and the metadata that
+/// they share.
 ///
 /// It knows its bags and its training table only if the parts share them; otherwise out-of-bag
 /// calls refuse it. Throws std::invalid_argument if the schemas differ or a tree occurs twice.
@@ -110,10 +120,10 @@ inline Forest merge(const std::vector<Forest>& forests) {
     merged.tree_scores.insert(merged.tree_scores.end(), part.tree_scores.begin(),
                               part.tree_scores.end());
     detail::blend_priors(merged, part);
+    detail::keep_shared_metadata(merged, part);
     if (!detail::same_bags(first, part)) {
       merged.sampling = {};
       merged.table_fingerprint = merged.target_fingerprint = 0;
-      merged.metadata.erase("training_rows");
     }
   }
   // A tree's own score stays true among other trees, but a forest has all of them or none.
