@@ -1,6 +1,8 @@
 import contextlib
 import os
+import sys
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -18,17 +20,25 @@ from urwald._nodes import read_nodes
 from urwald.dask._dealing import fewest_shards
 from urwald.dask._survey import Survey
 
+MEMORY_LIMIT = 600_000_000
+FOR_A_BUSY_MACHINE = {
+    "distributed.comm.timeouts.connect": "120s",
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+}
 X, Y = make_blobs(1200, 4, centers=4, cluster_std=4, shuffle=False, random_state=0)
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "2GB"}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "CRITICAL"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as c,
+        dask.config.set(FOR_A_BUSY_MACHINE),
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=MEMORY_LIMIT, **options) as cluster,
+        Client(cluster) as client,
     ):
-        yield c
+        yield client
 
 
 def classifier(**parameters):
@@ -181,15 +191,39 @@ def test_errors_reach_the_caller_and_keep_the_earlier_fit(client):
 
 def test_shards_grow_with_the_table_and_shrink_with_memory():
     gigabyte = [Survey(rows=10**7, cells=25 * 10**7, size=10**9)]
-    counts = [fewest_shards(gigabyte, 100, limit) for limit in (np.inf, 64e9, 8e9, 1e9)]
+    counts = [fewest_shards(gigabyte, 100, limit) for limit in (np.inf, 16e9, 4e9, 1e9)]
     assert counts == sorted(set(counts))
     assert counts[0] == 2
     assert 10**9 / counts[-1] < 1e9 / 5
 
 
+def test_a_table_larger_than_the_memory_of_a_worker(client):
+    def block(index):
+        rows = np.random.default_rng(index).integers(8, size=(10_000, 200), dtype=np.uint8)
+        return rows.astype(np.float64)
+
+    def rule(table):
+        return table[:, 0] > table[:, 1]
+
+    blocks = [da.from_delayed(dask.delayed(block)(i), (10_000, 200), float) for i in range(40)]
+    table = da.concatenate(blocks)
+    assert table.nbytes > MEMORY_LIMIT
+    workers = set(client.nthreads())
+    forest = classifier(max_features=None, max_samples=2000)
+    urwald.dask.fit(forest, table, rule(table))
+    assert forest.score(block(40), rule(block(40))) == 1
+    assert set(client.nthreads()) == workers
+
+
+def test_a_missing_extra_names_the_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(ImportError, match=r"pip install .*dask"):
+        urwald.dask.fit(classifier(), X, Y)
+
+
 @pytest.mark.parametrize("prepare", [np.asarray, lazy])
 def test_a_killed_worker_changes_nothing(client, tmp_path, prepare):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     token, parent = str(tmp_path / "token"), os.getpid()
 
     class Fatal(urwald.Criterion):

@@ -16,7 +16,9 @@ from sklearn.exceptions import NotFittedError
 
 import urwald
 from urwald._nodes import read_nodes
-from urwald.export import onnx_inputs, to_onnx, to_text, to_treelite, treelite_input
+from urwald.export import _onnx_trees, onnx_inputs, to_onnx, to_text, to_treelite, treelite_input
+
+pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 
 LITERAL = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 SPLIT = re.compile(rf" *(\d+): if ({LITERAL}) (<=|in) (.*?)( or missing)? then (\d+) else (\d+)")
@@ -91,6 +93,7 @@ def assert_runtimes_agree(forest, X, inputs=None, matrix=None):
         assert_allclose(served[:, k, : wanted.shape[1]], wanted, atol=1e-14)
 
 
+@np.errstate(over="ignore")
 def at_thresholds(forest, X):
     """Rows that reach a split, with its feature at, just below and just above its threshold."""
     nodes = read_nodes(forest._forest, 0)
@@ -178,7 +181,7 @@ def test_other_labels_become_text():
 
 
 def test_names_and_levels_stay_text(rng):
-    levels = ["", "a', 'b", "x\ntree 9", "] then 0 else 0", "größe\u2028"]
+    levels = ["", "a', 'b", "x\ntree 9", "] then 0 else 0", "größe\u2028", "a\0b"]
     X = pd.DataFrame(
         {
             "label": rng.choice(levels, 200),
@@ -191,6 +194,9 @@ def test_names_and_levels_stay_text(rng):
     X.loc[:20, "label"] = "new"
     X["v0"] = X["v0"].astype(object).mask(X.index > 180, "new")
     assert [given.name for given in to_onnx(forest).graph.input] == list(X)
+    described = to_treelite(forest).attributes
+    assert described["features"][1] == {"name": "v0", "levels": levels[::-1]}
+    assert described["classes"] == [sorted(levels)]
     assert_runtimes_agree(forest, X)
     assert_text_agrees(forest, X)
 
@@ -209,6 +215,49 @@ def test_an_array_with_categories_is_taken_as_it_is(rng):
     assert_runtimes_agree(forest, X, {"X": X}, X)
     with pytest.raises(ValueError, match=r"Column 0 .* level -3"):
         to_treelite(forest.fit(X, X[:, 1]))
+
+
+def test_inputs_written_by_hand(rng):
+    X = pd.DataFrame(
+        {
+            "site": rng.choice(["north", "south", None], 200),
+            "floor": pd.Categorical(rng.choice([0, 1, 7], 200)),
+            "open": pd.array(rng.choice([True, False, None], 200), dtype="boolean"),
+            "when": pd.Timestamp("2020", tz="CET") + pd.to_timedelta(rng.permutation(200), "h"),
+        }
+    )
+    forest = regressor().fit(X, rng.normal(size=200))
+    columns = {
+        "site": X["site"].fillna("").to_numpy(object),
+        "floor": X["floor"].to_numpy(float) * np.where(X["floor"] == 0, -1, 1),  # -0.0 is 0
+        "open": X["open"].to_numpy(float, na_value=np.nan),
+        "when": np.array([moment.timestamp() * 1e6 for moment in X["when"]]),
+    }
+    assert_runtimes_agree(forest, X, {name: cells[:, None] for name, cells in columns.items()})
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+@pytest.mark.parametrize("depth", [2, None])
+def test_onnx_takes_the_smallest_batches(rng, rows, depth):
+    X = pd.DataFrame({"a": rng.normal(size=50), "b": rng.choice(list("xyz"), 50)})
+    for forest in (classifier(max_depth=depth), regressor(max_depth=depth)):
+        forest.fit(X, rng.integers(3, size=50))
+        found = run_onnx(forest, onnx_inputs(forest, X[:rows]))[0]
+        assert_allclose(found, forest.predict(X[:rows]), strict=True)
+
+
+@pytest.mark.parametrize(("levels", "depth", "noise"), [(3, None, 20), (3, 6, 20), (600, 1, 1)])
+def test_onnx_refuses_a_model_that_would_pass_its_limit(rng, monkeypatch, levels, depth, noise):
+    """Most of the size is splits, mixed leaves or orders of levels."""
+    X = pd.DataFrame({"a": rng.normal(size=3000), "b": rng.integers(levels, size=3000)})
+    forest = classifier(n_estimators=20, max_depth=depth, max_features=None)
+    forest.fit(X.astype({"b": "category"}), X["b"] % 2 * 20 + rng.integers(noise, size=3000))
+    size = to_onnx(forest).ByteSize()
+    monkeypatch.setattr(_onnx_trees, "_MOST_BYTES", size * 1.4)
+    assert to_onnx(forest).ByteSize() == size
+    monkeypatch.setattr(_onnx_trees, "_MOST_BYTES", size - 2000)  # The rest is operators.
+    with pytest.raises(ValueError, match="too large for ONNX"):
+        to_onnx(forest)
 
 
 def test_a_very_deep_tree():
@@ -232,7 +281,7 @@ def test_what_cannot_be_expressed_is_refused(export, aggregation):
         export(forest)
 
 
-def test_other_refusals(monkeypatch):
+def test_other_refusals():
     with pytest.raises(NotFittedError):
         to_text(classifier())
     forest = classifier(tie_break="random").fit(np.float32([[0], [1]]), [0, 1])
@@ -242,6 +291,10 @@ def test_other_refusals(monkeypatch):
         onnx_inputs(forest, np.array([[0.1]]))
     with pytest.raises(ValueError, match="from 0 to 5"):
         to_text(forest, trees=6)
-    monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ImportError, match="pip install onnx"):
-        to_onnx(forest.set_params(tie_break="first"))
+
+
+@pytest.mark.parametrize(("export", "package"), [(to_onnx, "onnx"), (to_treelite, "treelite")])
+def test_a_missing_extra_names_the_command(monkeypatch, export, package):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(ImportError, match=f"pip install.*{package}"):
+        export(regressor().fit([[0.0], [1.0]], [0, 1]))

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -54,6 +55,27 @@ def test_predicts_the_same(kind, outputs):
     if is_classifier(kind):
         shares = [model.predict_proba(probes) for model in (ours, theirs)]
         assert_array_equal(*(np.hstack(each) if outputs > 1 else each for each in shares))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [np.float16, np.float32, np.int64, np.bool_, np.ndarray.tolist, scipy.sparse.csc_array],
+    ids=lambda form: form.__name__,
+)
+def test_any_form_of_input(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3)) * 1000 * (rng.random((600, 3)) < 0.7)
+    theirs = ensemble.ExtraTreesRegressor(5, random_state=0).fit(X[:200], rng.normal(size=200))
+    assert_array_equal(urwald.from_sklearn(theirs).predict(form(X)), theirs.predict(form(X)))
+
+
+def test_a_shortened_forest():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    theirs = ensemble.RandomForestRegressor(9, random_state=0).fit(X, X[:, 0])
+    del theirs.estimators_[4:]
+    ours = urwald.from_sklearn(theirs)
+    assert ours.n_estimators == 4
+    assert_allclose(ours.predict(X), np.mean([t.predict(X) for t in theirs.estimators_], axis=0))
 
 
 @given(st.floats(-3.5e38, 3.5e38) | st.floats(width=32, allow_nan=False, allow_infinity=False))

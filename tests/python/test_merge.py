@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import urwald
 
+pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
+
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"size": RNG.normal(size=120), "color": RNG.choice(["red", "green"], 120)})
 Y = RNG.choice(["a", "b", "c"], 120)
@@ -34,10 +36,31 @@ def test_knows_its_bags_only_if_the_parts_share_their_rows():
     assert not hasattr(urwald.merge([a, fitted(2, max_samples=0.5)]), "estimators_samples_")
 
 
-def test_single_trees_give_a_forest():
-    trees = [urwald.DecisionTreeClassifier(random_state=i).fit(X[i::2], Y[i::2]) for i in (0, 1)]
-    expected = np.mean([tree.predict_proba(X) for tree in trees], axis=0)
-    assert_allclose(urwald.merge(trees).predict_proba(X), expected)
+def test_permutation_importance_is_out_of_bag_for_each_part():
+    parts = [fitted(1), fitted(2)]
+    found = urwald.permutation_importance(urwald.merge(parts), X, Y, random_state=0)
+    first = urwald.permutation_importance(parts[0], X, Y, random_state=0)
+    assert_array_equal(found.per_tree[:20], first.per_tree)
+
+
+def test_single_trees_give_a_forest(tmp_path):
+    trees = []
+    for i in (0, 1):
+        urwald.DecisionTreeClassifier(random_state=0).fit(X[i::2], Y[i::2]).save(tmp_path / "tree")
+        trees.append(urwald.load(tmp_path / "tree"))
+    merged = urwald.merge(trees)
+    assert type(merged) is urwald.RandomForestClassifier
+    assert_allclose(merged.predict_proba(X), np.mean([t.predict_proba(X) for t in trees], axis=0))
+
+
+def test_quantile_forests_keep_their_rows():
+    y = RNG.normal(size=120)
+    parts = [urwald.QuantileForestRegressor(10, random_state=seed).fit(X, y) for seed in (1, 2)]
+    weights = sum(urwald.ForestNeighbors(part, X, y).weights(X).toarray() for part in parts)
+    expected = [np.quantile(y, 0.31416, weights=row, method="inverted_cdf") for row in weights]
+    assert_array_equal(urwald.merge(parts).predict(X, quantiles=0.31416), expected)
+    with pytest.raises(ValueError, match="same rows"):
+        urwald.merge([parts[0], parts[1].fit(X[:60], y[:60])])
 
 
 def test_refuses_duplicate_trees():

@@ -83,8 +83,8 @@ def _grow_all(grower: _Grower, ranges: list[range], client: Any, verbose: int) -
                 (sent,) = client.scatter([grower], hash=False, timeout=60)
                 left = [trees for trees in ranges if trees not in grown]
                 # Submitted one by one, the first tasks would all wait where the table landed.
-                futures = client.map(_Grower.grow, [sent] * len(left), left, pure=False)
-                tasks = dict(zip(futures, left, strict=True))
+                arguments = [sent] * len(left), left
+                tasks.update(zip(client.map(_Grower.grow, *arguments, pure=False), left, strict=True))
                 for task in distributed.as_completed(tasks):
                     grown[tasks[task]] = task.result()
                     del tasks[task]

@@ -4,6 +4,8 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -87,13 +89,14 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
     pieces = [dealt[shard :: len(trees)] for shard in range(len(trees))]
 
     # Where workers outnumber shards, several of them share a shard's trees.
-    helpers = math.ceil(len(workers) / len(trees))
+    helpers = max(1, math.ceil(len(workers) / len(trees)))
     jobs = [(s, some) for s, own in enumerate(trees) for some in tree_ranges(own, helpers)]
     with progress(estimator.verbose, "Growing trees") as report:
         grown, forests = _one_per_worker(
             client, plan.grow, [(pieces[s], r) for s, r in jobs], report
         )
-    forest = _core.exchange.merge(forests).with_metadata(dict(max(s.metadata for s in surveys)))
+    forest = _merged([shard for shard, _ in jobs], forests)
+    forest = forest.with_metadata(dict(max(found.metadata for found in surveys)))
     fitted = Fitted(_aggregation.with_policies(forest, *_aggregation.policies_of(estimator)))
     fitted.adopt(blank.reader, blank.classes)
     if estimator.oob_score:
@@ -105,6 +108,13 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
             _, scores = _one_per_worker(client, score_shard, others, report)
         fitted.extras["oob"] = summary_of(estimator, forest, scores)
     return fitted
+
+
+def _merged(shards: list[int], forests: list[Forest]) -> Forest:
+    """Each shard's parts first, so that the priors round alike however many workers shared it."""
+    by_shard = groupby(zip(shards, forests, strict=True), key=itemgetter(0))
+    merge = _core.exchange.merge
+    return merge([merge([forest for _, forest in parts]) for _, parts in by_shard])
 
 
 def _check(estimator: BaseForest, shards: int | None) -> None:
