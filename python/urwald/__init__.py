@@ -4,6 +4,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 from urwald._aggregation import available_aggregations, register_aggregation
+from urwald._criteria import (
+    CompiledCriterion,
+    Criterion,
+    available_criteria,
+    check_criterion,
+    register_criterion,
+)
 from urwald._estimators import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -27,6 +34,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "CompiledCriterion",
+    "Criterion",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -39,6 +48,8 @@ __all__ = [
     "RandomForestRegressor",
     "ShapExplanation",
     "available_aggregations",
+    "available_criteria",
+    "check_criterion",
     "dask",
     "export",
     "from_sklearn",
@@ -47,6 +58,7 @@ __all__ = [
     "permutation_importance",
     "plot",
     "register_aggregation",
+    "register_criterion",
     "shap_values",
 ]
 

@@ -1,14 +1,15 @@
-"""Split criteria."""
+"""Split criteria: their names, and the tracing of those that are written in Python."""
 
-from typing import Any
+from urwald._criteria._check import check_criterion
+from urwald._criteria._criterion import CompiledCriterion, Criterion
+from urwald._criteria._names import available_criteria, register_criterion
+from urwald._criteria._resolve import resolve
 
-from urwald import _core
-
-
-def resolve(
-    criterion: Any, dataset: "_core.model.Dataset", criterion_data: Any = None
-) -> "_core.criteria.Criterion":
-    """Turn an estimator's ``criterion`` into the core's, for one dataset."""
-    if criterion_data is not None:
-        raise ValueError(f"criterion {criterion!r} does not read criterion_data")
-    return _core.criteria.builtin(criterion)
+__all__ = [
+    "CompiledCriterion",
+    "Criterion",
+    "available_criteria",
+    "check_criterion",
+    "register_criterion",
+    "resolve",
+]

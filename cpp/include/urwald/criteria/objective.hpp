@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "urwald/criteria/criterion.hpp"
+#include "urwald/data/dataset.hpp"
 #include "urwald/detail/span.hpp"
 
 namespace urwald::detail {
@@ -63,6 +64,7 @@ class Scorer {
 /// A criterion made ready for one dataset.
 struct Objective {
   std::size_t width = 0;           ///< Statistics for each row; 0 for the classes.
+  std::size_t classes = 0;         ///< If not 0, the formulas are for just so many classes.
   std::vector<double> statistics;  ///< Row by row.
   std::vector<std::string> names;  ///< Of the statistics, for messages; may be empty.
   std::size_t leaf_width = 0;      ///< 0 for the usual leaves: class shares, or mean targets.
@@ -71,5 +73,11 @@ struct Objective {
   bool medians = false;            ///< Absolute error, which is no function of sums.
   std::function<std::unique_ptr<Scorer>()> make_scorer;
 };
+
+/// A row's first output: its value, or the index of its class.
+inline double first_target(const Dataset& data, std::size_t row) {
+  const std::size_t at = row * data.schema.outputs.size();
+  return data.schema.task == Task::regression ? data.values[at] : data.labels[at];
+}
 
 }  // namespace urwald::detail

@@ -32,9 +32,7 @@ Objective objective_of(const Rule& rule, [[maybe_unused]] const Dataset& data) {
   if constexpr (contract::kHas<contract::Statistics, Rule>) {
     objective.statistics.resize(data.table.rows() * objective.width);
     for (std::size_t row = 0; row < data.table.rows(); ++row) {
-      const std::size_t at = row * data.schema.outputs.size();
-      const double y = data.schema.task == Task::regression ? data.values[at] : data.labels[at];
-      const auto statistics = rule.statistics(TrainingRow{row, y});
+      const auto statistics = rule.statistics(TrainingRow{row, first_target(data, row)});
       std::memcpy(&objective.statistics[row * objective.width], &statistics, sizeof statistics);
     }
   }
