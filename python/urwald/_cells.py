@@ -61,9 +61,11 @@ def key_of(value: Any) -> Key:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     # Enums, UUIDs and intervals have a text of their own; other objects' text is an address.
-    if kind.__str__ is object.__str__ or isinstance(value, complex | np.generic | np.ndarray):
-        if not isinstance(value, str):
-            raise _unreadable(value)
+    lacks_text = kind.__str__ is object.__str__ or isinstance(
+        value, complex | np.generic | np.ndarray
+    )
+    if lacks_text and not isinstance(value, str):
+        raise _unreadable(value)
     return str(value)
 
 

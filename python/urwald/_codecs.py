@@ -1,17 +1,15 @@
 """What a column meant at fit, and how later cells of that column become the core's numbers."""
 
 import math
-import re
-import warnings
 from functools import cached_property
 
 import numpy as np
 
 from urwald._cells import Array, Cells, Key, Moment, sorted_distinct
 from urwald._core.model import Feature, FeatureKind
+from urwald._written import check_is_text, moment_in, number_in, plain_spelling
 
 TIME_TYPES = ("datetime", "duration", "time")
-_TRUTHS = {"true": True, "false": False}
 _NOUNS = {"": "numbers", "number": "numbers", "bool": "booleans", "string": "text"}
 
 
@@ -28,15 +26,6 @@ def _type_of(key: Key) -> str:
 def _text_of(key: Key) -> str:
     value = key.microseconds if isinstance(key, Moment) else key
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _number_in(text: str) -> int | float | None:
-    for parse in (int, float):
-        try:
-            return parse(text)
-        except ValueError:
-            continue
-    return _TRUTHS.get(text.lower())
 
 
 def _with_keys(cells: Cells) -> Cells:
@@ -65,7 +54,7 @@ class Codec:
         levels = self.feature.levels
         if self.type in TIME_TYPES:
             return [Moment(self.type, float(level)) for level in levels]
-        return [level if self.type == "string" else _number_in(level) for level in levels]
+        return [level if self.type == "string" else number_in(level) for level in levels]
 
     @cached_property
     def _index(self) -> dict[Key, int]:
@@ -76,14 +65,24 @@ class Codec:
         """Finds text levels that a CSV reader has since taken for numbers."""
         index: dict[Key, list[int]] = {}
         for i, level in enumerate(self.feature.levels):
-            if (number := _number_in(level)) is not None:
+            if (number := number_in(level)) is not None:
                 index.setdefault(number, []).append(i)
+        return index
+
+    @cached_property
+    def _index_by_spelling(self) -> dict[str, float]:
+        """Finds text levels under other spaces or Unicode forms; NaN where several would do."""
+        index: dict[str, float] = {}
+        for i, spelling in enumerate(map(plain_spelling, self.feature.levels)):
+            index[spelling] = math.nan if spelling in index else i
         return index
 
     def code(self, key: Key) -> float:
         """One cell: its number, its level's index, or NaN."""
         if key is None:
             return math.nan
+        if self.type == "datetime" and isinstance(key, str):
+            key = moment_in(key) or key
         if self.has_levels:
             found = self._index.get(key)
             return self._other_level(key) if found is None else found
@@ -96,11 +95,13 @@ class Codec:
 
     def _other_level(self, key: Key) -> float:
         """A value that is no level as it stands: one in another spelling, or a new one."""
+        if isinstance(key, str) and self.type == "string":
+            return self._index_by_spelling.get(plain_spelling(key), math.nan)
         given = _type_of(key)
         if given == self.type or not self._index or {given, self.type} == {"number", "bool"}:
             return math.nan
         if isinstance(key, str) and self.type not in TIME_TYPES:
-            if (number := _number_in(key)) is not None:
+            if (number := number_in(key)) is not None:
                 return self._index.get(number, math.nan)
         elif given in ("number", "bool") and self.type == "string" and self._index_by_number:
             matches = self._index_by_number.get(key, [math.nan])
@@ -122,9 +123,9 @@ class Codec:
                 return cells.values
         cells = _with_keys(cells)
         assert cells.keys is not None
-        if not self.has_levels:  # Show the value that kept a reader from parsing the column.
+        if not self.type:  # Show the value that kept a reader from parsing the column.
             for key in cells.keys:
-                if isinstance(key, str) and _number_in(key) is None:
+                if isinstance(key, str) and number_in(key) is None:
                     raise self._mismatch(key)
         codes = np.array([*map(self.code, cells.keys), math.nan], dtype=np.float64)
         if self.has_levels:
@@ -162,37 +163,8 @@ def learn_feature(name: str, cells: Cells, categorical: bool | None) -> Feature:
         return Feature(name, kind, type=type_name if type_name in TIME_TYPES else "")
     levels = [_text_of(key) for key in (keys if ordered else sorted(keys))]  # type: ignore[type-var]
     if type_name == "string" and not (categorical or declared):
-        _check_is_text(name, levels)
+        if all(map(moment_in, levels)):
+            return Feature(name, type="datetime")
+        check_is_text(name, levels)
     kind = FeatureKind.ordered if ordered else FeatureKind.categorical
     return Feature(name, kind, levels, type_name)
-
-
-_WRITTEN_NUMBER = re.compile(
-    r"\s*\(?[-+\u2212]?[$€£]?\s?[-+\u2212]?\d[\d.,'\s\u2019]*([eE][-+]?\d+)?\s?[%$€£-]?\)?\s*"
-)
-_WRITTEN_DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?")
-_WRITTEN_GAPS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
-_ADVICE = "If they are categories, name it in categorical_features or give it a categorical dtype"
-
-
-def _check_is_text(name: str, levels: list[str]) -> None:
-    """Catch numbers and dates that a reader left as text, whose order would be lost unnoticed."""
-    gaps = [level for level in levels if level.strip().lower() in _WRITTEN_GAPS]
-    values = [level for level in levels if level not in gaps]
-    if len(values) < 5:
-        return
-    sample = values[:: len(values) // 100 + 1]
-    if all(map(_WRITTEN_DATE.fullmatch, sample)):
-        warnings.warn(
-            f"Column {name!r} holds dates as text, such as {values[0]!r}, which are taken as "
-            f"unordered categories. Parse them to use their order. {_ADVICE}.",
-            stacklevel=2,
-        )
-    elif sum(map(bool, map(_WRITTEN_NUMBER.fullmatch, sample))) >= 0.8 * len(sample):
-        numbers = list(filter(_WRITTEN_NUMBER.fullmatch, values))
-        # Digits alone are often codes, such as postcodes.
-        if gaps or not all(map(str.isdigit, numbers)):
-            odd = [*gaps, *(v for v in values if _number_in(v) is None), *numbers][0]
-            raise ValueError(
-                f"it holds numbers as text, such as {odd!r}; convert it to numbers. {_ADVICE}"
-            )

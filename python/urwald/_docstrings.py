@@ -49,8 +49,8 @@ _PARAMETERS = {
         Multiplies each row's weight: by label (a dict for each output), or so that all classes
         weigh the same in the table or in each tree's bag.""",
     "categorical_features": """"from_dtype", list of names, list of indices, mask or None
-        The columns that are split on subsets of their values. Text always is; "from_dtype"
-        adds the columns of a categorical dtype.""",
+        The columns that are split on subsets of their values. Text always is, but for ISO dates;
+        "from_dtype" adds the columns of a categorical dtype.""",
     "aggregation": """str or callable
         How the trees' answers are combined: "mean", "vote" (classes), "median" or "trimmed_mean"
         (regression), "oob_weighted", or code of your own. `set_params` changes it with no refit.""",

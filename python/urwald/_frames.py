@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,6 +14,8 @@ from urwald._series import series_cells, text_objects
 
 # Below this many cells a copy costs less than looking at each column of a frame.
 _CHEAP_COPY = 1 << 22
+_PLAIN = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
+_PLAIN |= {nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64}
 
 
 class Columns:
@@ -43,7 +46,14 @@ class _NarwhalsColumns(Columns):
 
     def cells(self, j: int) -> Cells:
         assert self.names is not None
-        return series_cells(self.source.get_column(self.names[j]).to_native())
+        column = self.source.to_native()[self.names[j]]
+        if self._are_plain[j]:  # Wrapping each of thousands of columns would take seconds.
+            return array_cells(column.to_numpy())
+        return series_cells(column)
+
+    @cached_property
+    def _are_plain(self) -> list[bool]:
+        return [type(dtype) in _PLAIN for dtype in self.source.schema.values()]
 
     def rows(self) -> Sequence[Sequence[Any]]:
         if self.source.implementation.is_pyarrow():  # narwhals would make a scalar of each cell.

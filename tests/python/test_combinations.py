@@ -48,7 +48,9 @@ def draw_case(seed):
         parameters["sampling"] = pick("uniform", "stratified", "balanced") if classes else "uniform"
     arguments = {
         "sample_weight": pick(None, rng.integers(0, 4, rows), rng.exponential(size=rows)),
-        "groups": pick(None, np.arange(rows) // 3) if parameters.get("sampling") == "uniform" else None,
+        "groups": pick(None, np.arange(rows) // 3)
+        if parameters.get("sampling") == "uniform"
+        else None,
     }
     estimator = getattr(urwald, family + ("Classifier" if classes else "Regressor"))(**parameters)
     return estimator, pick(np.asarray, np.asarray, sp.csr_array)(X), y, arguments

@@ -41,7 +41,9 @@ def test_defaults_are_breimans():
         assert (forest.n_estimators, forest.min_samples_split) == (500, size)
         table = np.c_[X, X, X][:, :14]
         default = forest.set_params(n_estimators=3, random_state=0).fit(table, LABELS).apply(table)
-        assert_array_equal(forest.set_params(max_features=m).fit(table, LABELS).apply(table), default)
+        assert_array_equal(
+            forest.set_params(max_features=m).fit(table, LABELS).apply(table), default
+        )
 
 
 @pytest.mark.parametrize("name", inspect.signature(urwald.RandomForestClassifier).parameters)
@@ -87,7 +89,9 @@ def test_an_unfitted_estimator_says_so():
     ids=["classes", "two outputs of classes", "values", "two outputs of values"],
 )
 def test_growth_limits_give_scikit_learns_tree(name, y, limit):
-    ours, theirs = (getattr(m, name)(**limit).fit(X, y, WEIGHTS) for m in (urwald, reference))
+    # With some seeds, rounding makes scikit-learn split a pure node.
+    kinds = getattr(urwald, name), getattr(reference, name)
+    ours, theirs = (kind(random_state=0, **limit).fit(X, y, WEIGHTS) for kind in kinds)
     assert (ours.get_n_leaves(), ours.get_depth()) == (theirs.get_n_leaves(), theirs.get_depth())
     assert_allclose(ours.predict(X), theirs.predict(X))
 
@@ -110,8 +114,17 @@ def test_tree_arrays_and_importances_are_scikit_learns(criterion):
     assert len(pairs) == ours.tree_.node_count == 7
 
 
+def test_a_tree_counts_its_rows_where_it_can():
+    tree = DecisionTreeRegressor(max_depth=4).fit(X, VALUES)
+    assert_array_equal(tree.tree_.n_node_samples, tree.decision_path(X).toarray().sum(axis=0))
+    assert_array_equal(tree.tree_.apply(X), tree.apply(X))
+    for weighted in (tree.fit(X, VALUES, WEIGHTS), regressor().fit(X, VALUES)[0]):
+        assert not hasattr(weighted.tree_, "n_node_samples")
+
+
 def test_views_are_the_forests_trees():
     forest = classifier(min_samples_leaf=5).fit(X, np.array(["a", "b", "c"])[LABELS])
+    assert forest.estimator_.min_samples_leaf == forest[0].min_samples_leaf == 5
     assert len(forest) == len(forest.estimators_) == forest.n_estimators_ == 10
     assert_allclose(np.mean([t.predict_proba(X) for t in forest], axis=0), forest.predict_proba(X))
     assert_array_equal(np.transpose([tree.apply(X) for tree in forest]), forest.apply(X))
@@ -194,7 +207,9 @@ def test_laws_of_weights(bootstrap):
 )
 def test_class_weights_are_sample_weights(class_weight, y):
     weighted = classifier(bootstrap=False, max_depth=2, class_weight=class_weight).fit(X, y)
-    plain = classifier(bootstrap=False, max_depth=2).fit(X, y, compute_sample_weight(class_weight, y))
+    plain = classifier(bootstrap=False, max_depth=2).fit(
+        X, y, compute_sample_weight(class_weight, y)
+    )
     assert_allclose(*(np.hstack(forest.predict_proba(X)) for forest in (weighted, plain)))
 
 
@@ -210,6 +225,7 @@ def test_bad_class_weights(class_weight):
 
 
 @pytest.mark.parametrize("state", [lambda: 5, lambda: np.random.RandomState(5)])
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 def test_a_warm_start_equals_one_longer_fit(state):
     forest = regressor(4, warm_start=True, oob_score=True, random_state=state()).fit(X, VALUES)
     forest = pickle.loads(pickle.dumps(forest)).set_params(n_estimators=11).fit(X, VALUES)
@@ -230,7 +246,7 @@ def test_a_warm_start_on_other_rows_keeps_the_trees_and_forgets_the_bags():
     assert not hasattr(forest, "estimators_samples_")
     with pytest.raises(ValueError, match="not among the classes"):
         forest.set_params(n_estimators=7).fit(X, LABELS + 1)
-    with pytest.raises(ValueError, match=r"bag|oob"):
+    with pytest.raises(ValueError, match="oob_score needs every tree's bag"):
         forest.set_params(oob_score=True).fit(X, LABELS)
 
 
@@ -284,7 +300,16 @@ class Grade(enum.Enum):
 
 
 @pytest.mark.parametrize(
-    "container", [list, pd.Series, pd.Categorical, pl.Series, lambda y: [Grade[v] for v in y]]
+    "container",
+    [
+        list,
+        pd.Series,
+        pd.Categorical,
+        pl.Series,
+        lambda y: pd.Series(y, dtype="category"),
+        lambda y: pl.Series(y, dtype=pl.Categorical),
+        lambda y: [Grade[v] for v in y],
+    ],
 )
 def test_labels_in_any_container(container):
     y = container(np.array(["LOW", "MID", "HIGH"])[LABELS].tolist())

@@ -3,6 +3,7 @@
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,10 +14,32 @@ import urwald
 pytestmark = pytest.mark.usefixtures("isa")
 
 LARGEST = np.finfo(float).max
+CLASSIFIERS = [
+    urwald.RandomForestClassifier,
+    urwald.ExtraTreesClassifier,
+    urwald.DecisionTreeClassifier,
+]
+REGRESSORS = [
+    urwald.RandomForestRegressor,
+    urwald.ExtraTreesRegressor,
+    urwald.DecisionTreeRegressor,
+    urwald.QuantileForestRegressor,
+]
+ESTIMATORS = CLASSIFIERS + REGRESSORS
+
+
+def make(kind, trees, **parameters):
+    """An estimator with those of the parameters that it has; a single tree lacks some."""
+    has = kind().get_params()
+    return kind(**{k: v for k, v in {"n_estimators": trees, **parameters}.items() if k in has})
 
 
 def one_tree(kind=urwald.RandomForestClassifier):
-    return kind(1, bootstrap=False, max_features=None, min_samples_split=2, random_state=0)
+    return make(kind, 1, bootstrap=False, max_features=None, min_samples_split=2, random_state=0)
+
+
+def trees_of(estimator):
+    return [tree.tree_ for tree in getattr(estimator, "estimators_", [estimator])]
 
 
 @pytest.mark.parametrize(
@@ -39,49 +62,55 @@ def one_tree(kind=urwald.RandomForestClassifier):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("splitter", ["best", "random"])
-def test_neighbouring_values_are_separated_by_a_finite_threshold(pair, splitter):
-    for copies in (1, 200):
+def test_neighbouring_values_are_separated_by_a_finite_threshold(pair):
+    for kind, copies in product(ESTIMATORS, (1, 200)):
         X, y = np.repeat(pair, copies)[:, None], np.repeat([0, 1], copies)
-        forest = one_tree().set_params(splitter=splitter).fit(X, y)
+        forest = one_tree(kind).fit(X, y)
         assert_array_equal(forest.predict(X), y)
-        threshold = forest.estimators_[0].tree_.threshold[0]
+        threshold = trees_of(forest)[0].threshold[0]
         assert float(pair[0]) <= threshold < float(pair[1])
         assert np.isfinite(threshold)
 
 
-def test_infinities_are_ordered_around_everything_else():
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_infinities_are_ordered_around_everything_else(kind):
     X = np.array([[-np.inf], [-LARGEST], [0], [LARGEST], [np.inf]])
-    assert_array_equal(one_tree().fit(X, range(5)).predict(X), range(5))
-    assert_array_equal(one_tree().fit(X[1:4], range(3)).predict(X), [0, 0, 1, 2, 2])
+    assert_array_equal(one_tree(kind).fit(X, range(5)).predict(X), range(5))
+    assert_array_equal(one_tree(kind).fit(X[1:4], range(3)).predict(X), [0, 0, 1, 2, 2])
 
 
 @pytest.mark.parametrize("change", [lambda y: y * 1e-9, lambda y: y + 1e9, lambda y: y * 1e200])
 @pytest.mark.parametrize("copies", [1, 300])
 def test_scale_and_offset_of_the_target_change_no_split(change, copies):
-    X, y = np.arange(4.0 * copies)[:, None], change(np.repeat([0.0, 0, 1, 1], copies))
-    forest = one_tree(urwald.RandomForestRegressor).fit(X, y)
-    assert_array_equal(forest.predict(X), y)
-    assert_array_equal(forest.estimators_[0].tree_.threshold, [2 * copies - 0.5, -2, -2])
+    X, y = np.arange(4.0 * copies)[:, None], np.repeat([0.0, 0, 1, 1], copies)
+    for kind in REGRESSORS:
+        changed, plain = one_tree(kind).fit(X, change(y)), one_tree(kind).fit(X, y)
+        assert_array_equal(changed.predict(X), change(y))
+        assert_array_equal(trees_of(changed)[0].threshold, trees_of(plain)[0].threshold)
 
 
-def test_a_constant_target_gives_one_leaf():
+@pytest.mark.parametrize("kind", REGRESSORS)
+def test_a_constant_target_gives_one_leaf(kind):
     X = np.random.default_rng(0).random((999, 3))
-    forest = urwald.RandomForestRegressor(3).fit(X, np.full(999, 1234.567))
-    assert [tree.get_n_leaves() for tree in forest] == [1, 1, 1]
+    forest = make(kind, 3).fit(X, np.full(999, 1234.567))
+    assert {tree.n_leaves for tree in trees_of(forest)} == {1}
     assert forest.predict(X[:1]) == pytest.approx(1234.567, rel=1e-15)
 
 
-def test_an_outlier_does_not_hide_the_small_values():
+@pytest.mark.parametrize("kind", REGRESSORS)
+def test_an_outlier_does_not_hide_the_small_values(kind):
     rng = np.random.default_rng(0)
     X, y = rng.random((1000, 2)), rng.random(1000)
     y[0] = 1e9
-    assert_array_equal(one_tree(urwald.RandomForestRegressor).fit(X, y).predict(X), y)
+    assert_array_equal(one_tree(kind).fit(X, y).predict(X), y)
 
 
-def test_a_rare_tail_is_found():
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_a_rare_tail_is_found(kind):
     X, y = np.arange(2000.0)[:, None], np.arange(2000) >= 1997
-    assert_array_equal(one_tree().fit(X, y).estimators_[0].tree_.threshold, [1996.5, -2, -2])
+    forest = one_tree(kind).fit(X, y)
+    assert_array_equal(forest.predict(X), y)
+    assert forest.splitter == "random" or trees_of(forest)[0].threshold[0] == 1996.5
 
 
 def test_a_tree_of_depth_4999_needs_no_stack(tmp_path):
@@ -102,15 +131,17 @@ def test_a_tree_of_depth_4999_needs_no_stack(tmp_path):
     assert_array_equal(answers, y)
 
 
-def test_many_classes_take_little_room():
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_many_classes_take_little_room(kind):
     X = np.random.default_rng(0).random((1000, 5))
-    forest = urwald.RandomForestClassifier(10).fit(X, np.arange(1000) % 400)
-    assert len(pickle.dumps(forest)) < 10 * 50_000
+    forest = make(kind, 5).fit(X, np.arange(1000) % 400)
+    assert len(pickle.dumps(forest)) < 50_000 * len(trees_of(forest))
 
 
-def test_copies_of_a_column_are_chosen_equally_often():
+@pytest.mark.parametrize("kind", [urwald.RandomForestClassifier, urwald.RandomForestRegressor])
+def test_copies_of_a_column_are_chosen_equally_often(kind):
     x = np.random.default_rng(0).random(300)
-    forest = urwald.RandomForestClassifier(400, max_features=None, random_state=0)
+    forest = kind(400, max_features=None, random_state=0)
     assert 0.4 < forest.fit(np.c_[x, x], x > 0.5).feature_importances_[0] < 0.6
 
 
@@ -123,19 +154,25 @@ def test_neighbouring_seeds_share_no_tree():
     assert len(one | two) == 60
 
 
-@pytest.mark.parametrize("kind", [urwald.RandomForestRegressor, urwald.ExtraTreesRegressor])
+@pytest.mark.parametrize("kind", ESTIMATORS)
 def test_threads_and_batches_change_no_bit(kind):
     X = np.random.default_rng(0).random((1500, 6))
-    one, four = (kind(9, n_jobs=n, random_state=0).fit(X, X.prod(axis=1)) for n in (1, 4))
-    assert_array_equal(one.predict(X), four.predict(X))
-    assert_array_equal([four.predict(row[None])[0] for row in X[:50]], one.predict(X)[:50])
+    y = X.prod(axis=1) if kind in REGRESSORS else X.sum(axis=1).round()
+    method = "predict" if kind in REGRESSORS else "predict_proba"
+    one, four = (
+        getattr(make(kind, 9, n_jobs=n, random_state=0).fit(X[:1000], y[:1000]), method)
+        for n in (1, 4)
+    )
+    assert_array_equal(one(X), four(X))
+    assert_array_equal([four(row[None])[0] for row in X[-50:]], one(X)[-50:])
 
 
-def test_one_row_one_class_and_no_rows():
-    assert urwald.RandomForestRegressor(3).fit([[1, 2]], [7]).predict([[0, 0]]) == 7
-    forest = urwald.RandomForestClassifier(3).fit(np.eye(2), ["a", "a"])
-    assert_array_equal(forest.predict_proba([[5, 5]]), [[1]])
-    none = np.empty((0, 2))
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_one_row_one_class_and_no_rows(kind):
+    assert make(kind, 3).fit([[1, 2]], [7]).predict([[0, 0]]) == 7
+    forest, none = make(kind, 3).fit(np.eye(2), [7, 7]), np.empty((0, 2))
     assert forest.predict(none).shape == (0,)
-    assert forest.predict_proba(none).shape == (0, 1)
-    assert forest.apply(none).shape == (0, 3)
+    assert forest.apply(none).shape == (0, *forest.apply([[5, 5]]).shape[1:])
+    if kind in CLASSIFIERS:
+        assert_array_equal(forest.predict_proba([[5, 5]]), [[1]])
+        assert forest.predict_proba(none).shape == (0, 1)

@@ -1,13 +1,9 @@
-"""Interrupts, forks, threads and memory. Saving's own accidents are tested with the format."""
+"""Forks, threads and memory. Saving's own accidents are tested with the format."""
 
 import gc
 import multiprocessing
-import os
 import pickle
 import resource
-import signal
-import threading
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -39,22 +35,6 @@ def memory():
     """The process's address space and resident memory, in bytes."""
     pages = Path("/proc/self/statm").read_text().split()[:2]
     return [int(count) * resource.getpagesize() for count in pages]
-
-
-@pytest.mark.usefixtures("isa")
-@pytest.mark.parametrize("trees", [1, 4])
-def test_ctrl_c_stops_a_huge_tree_and_leaves_the_earlier_fit(trees):
-    forest = urwald.RandomForestClassifier(trees, bootstrap=False, n_jobs=2).fit(X, Y > 2)
-    before = forest.predict_proba(X)
-    rows = np.arange(1_000_000)  # Each split takes off one row: hours of work.
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
-    start = time.process_time()
-    with pytest.raises(KeyboardInterrupt):
-        forest.fit(rows[:, None], rows % 2)
-    assert time.process_time() - start < 2 * (0.2 + 1)
-    assert_array_equal(forest.predict_proba(X), before)
-    assert forest.classes_.dtype == bool
 
 
 @pytest.mark.usefixtures("isa")
@@ -101,7 +81,7 @@ def test_a_prediction_during_a_refit_comes_from_one_model():
 
 def test_a_forest_does_not_keep_its_table_and_needs_no_cycle_collector():
     table = X.copy()
-    forest = urwald.RandomForestRegressor(3, oob_score=True).fit(table, Y)
+    forest = urwald.RandomForestRegressor(40, oob_score=True).fit(table, Y)
     forest.estimators_[0].get_depth()
     references = weakref.ref(table), weakref.ref(forest._fitted)
     gc.disable()

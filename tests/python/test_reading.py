@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 from urwald._core.model import FeatureKind
 from urwald._tables import read_table
+from urwald._targets import distinct_values
 
 NAN = np.nan
 
@@ -122,6 +123,7 @@ SAME = {
             STAMPS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo").astype(object),
             STAMPS.astype("timestamp[ns][pyarrow]"),
             objects(*TIMES),
+            pd.Series(["2024-03-31T01:30+01:00", None, "1969-12-31", "2024-01-01 00:00:00Z"]),
             pl.Series(TIMES, dtype=pl.Datetime("ns")),
             pl.Series(TIMES).dt.replace_time_zone("UTC").dt.convert_time_zone("America/Lima"),
             pa.array(TIMES, pa.timestamp("s", "Asia/Kolkata")),
@@ -135,6 +137,7 @@ SAME = {
             pd.to_datetime(objects(*DAYS)).dt.to_period("D"),
             pd.Series(DAYS, dtype="date32[pyarrow]"),
             pl.Series(DAYS),
+            pl.Series(DAYS).cast(pl.String),
             pa.array(DAYS),
         ],
     ),
@@ -148,7 +151,10 @@ SAME = {
             pa.array(SPANS),
         ],
     ),
-    "times of day": ([2e6, NAN, 3600e6, 0], [objects(*CLOCKS), pl.Series(CLOCKS), pa.array(CLOCKS)]),
+    "times of day": (
+        [2e6, NAN, 3600e6, 0],
+        [objects(*CLOCKS), pl.Series(CLOCKS), pa.array(CLOCKS)],
+    ),
 }
 
 
@@ -255,11 +261,30 @@ def test_numbers_left_as_text_are_refused_at_fit_unless_declared(column, shown):
     assert len(read_table(frame(column), ["x"])[0].features[0].levels) == len(column)
 
 
-def test_codes_of_digits_are_levels_and_dates_as_text_warn():
+def test_codes_of_digits_are_levels():
     postcodes = ["01067", "10115", "20095", "50667", "80331"]
     assert read_table(frame(postcodes))[0].features[0].levels == postcodes
-    with pytest.warns(UserWarning, match="'x' holds dates as text"):
-        read_table(frame([f"2024-01-0{day}" for day in range(1, 7)]))
+
+
+@pytest.mark.parametrize(
+    "form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d %H:%M", "%d %b %Y", "%B %d, %Y"]
+)
+def test_dates_in_a_local_form_are_refused_at_fit_and_at_predict(form):
+    days = pd.date_range("2024-01-01", periods=6)
+    reader, _ = read_table(frame(days.strftime("%Y-%m-%d")))
+    for read in (read_table, reader.table):
+        with pytest.raises(ValueError, match=f"'x'.*{days[0].strftime(form)}"):
+            read(frame(days.strftime(form)))
+    assert len(read_table(frame(days.strftime(form)), ["x"])[0].features[0].levels) == 6
+
+
+def test_a_level_is_found_under_other_spaces_and_unicode_forms():
+    reader, _ = read_table(frame(["K\u00f6ln", "New York"]))
+    later = frame(["Ko\u0308ln", " New\u00a0York ", "new york"])
+    assert_array_equal(cells(reader, reader.table(later))[:, 0], [0, 1, NAN])
+    with pytest.warns(UserWarning, match="'x' has both ' a' and 'a'"):
+        reader, _ = read_table(frame(["a", " a"]))
+    assert_array_equal(cells(reader, reader.table(frame(["a", " a", "a "])))[:, 0], [1, 0, NAN])
 
 
 @pytest.mark.parametrize("column", [objects([1], [2]), pl.Series([[1], [2]]), objects(object(), 1)])
@@ -278,6 +303,24 @@ def test_native_numbers_are_not_copied():
         for read in (table, reader.table(source)):
             for name, array in zip("ab", read.arguments[0], strict=False):
                 assert np.shares_memory(array, source[name].to_numpy())
+
+
+def test_a_large_frame_that_wraps_a_matrix_is_read_as_that_matrix():
+    matrix = np.zeros((1 << 12, 1 << 10), np.uint8)
+    (read,) = read_table(pd.DataFrame(matrix, copy=False))[1].arguments
+    assert np.shares_memory(read, matrix)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["u1", "i2", ">i4", "f4", "i8", "g", "S3", "U5", "M8[s]", "T", "O"]
+)
+@pytest.mark.parametrize("count", [3, 5000])
+def test_distinct_values_are_numpys(dtype, count):
+    column = np.random.default_rng(0).integers(0, count, 20_000)[::-2].astype(dtype)
+    for found, expected in zip(
+        distinct_values(column, "y"), np.unique(column, return_inverse=True), strict=True
+    ):
+        assert found.tolist() == expected.tolist()
 
 
 def test_lists_and_masked_arrays():

@@ -105,7 +105,10 @@ def test_trees_serve_in_scikit_learns_own_ensembles():
     table, target = load_diabetes(return_X_y=True)
     stump = urwald.DecisionTreeRegressor(max_depth=3)
     for kind in (ensemble.AdaBoostRegressor, ensemble.BaggingRegressor):
-        assert kind(stump, n_estimators=5, random_state=0).fit(table, target).score(table, target) > 0.4
+        assert (
+            kind(stump, n_estimators=5, random_state=0).fit(table, target).score(table, target)
+            > 0.4
+        )
 
 
 def test_groups_and_weights_are_routed():
