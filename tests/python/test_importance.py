@@ -1,3 +1,6 @@
+import itertools
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,46 +33,51 @@ def forest(table):
     return urwald.RandomForestRegressor(20, random_state=0).fit(*table)
 
 
-def expected_rises(tree, X, y, columns, loss):
-    """By row, the mean over all permutations: every row lends its cells to every row."""
-    n = len(X)
-    pairs = X.iloc[np.repeat(np.arange(n), n)].reset_index(drop=True)
-    pairs[columns] = X[columns].iloc[np.tile(np.arange(n), n)].reset_index(drop=True)
-    permuted = loss(tree.predict(pairs).reshape(n, n), y[:, None]).mean(axis=1)
-    return permuted - loss(tree.predict(X), y)
-
-
 @pytest.mark.parametrize("classify", [False, True])
-def test_on_average_it_is_the_mean_over_all_permutations(table, classify):
-    X, y = table
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_equals_predicting_the_permuted_rows(table, classify, outputs):
+    X, y = (pd.concat([table[0]] * 3, ignore_index=True), np.tile(table[1], 3))
+    y = np.c_[y, X.strong][:, :outputs].squeeze()
     y, loss = (y > 1, np.not_equal) if classify else (y, lambda a, b: (a - b) ** 2)
-    loss_of = lambda a, b: loss(a, b).astype(float)  # noqa: E731
-    weights = np.resize([0, 1, 3], len(X))
+    weights = np.resize([0, 1, 3, 1, 2], len(X))
     kind = urwald.RandomForestClassifier if classify else urwald.RandomForestRegressor
-    forest = kind(1, random_state=0).fit(X, y, sample_weight=weights)
-    out = np.setdiff1d(np.flatnonzero(weights), forest.estimators_samples_[0])
-    groups = [["strong"], ["kind"], ["gappy", "kind"]]
-    # A group that is listed again is permuted anew.
-    result = permutation_importance(forest, X, y, groups=groups * 2000, per_row=True)
-    assert_array_equal(np.flatnonzero(~np.isnan(result.per_row[:, 0])), out)
-    for g, columns in enumerate(groups):
-        expected = expected_rises(forest, X.iloc[out], y[out], columns, loss_of)
-        scores, by_row = result.per_tree[0, g::3], result.per_row[out, g::3]
-        mean = np.average(expected, weights=weights[out])
-        assert abs(scores.mean() - mean) < 4 * scores.std() / np.sqrt(2000)
-        assert np.all(abs(by_row.mean(1) - expected) <= 5 * by_row.std(1) / np.sqrt(2000) + 1e-9)
+    forest = kind(3, random_state=0).fit(X, y, sample_weight=weights)
+    groups = [["strong"], ["kind"], ["gappy", "kind"], ["gappy"], ["noise", "strong", "noise"]]
+    result = permutation_importance(forest, X, y, groups=groups, per_row=True)
+
+    rises = np.full((3, len(X), len(groups)), np.nan)
+    for b, tree in enumerate(forest.estimators_):
+        out = np.setdiff1d(np.flatnonzero(weights), forest.estimators_samples_[b])
+        own, lenders = X.iloc[out], X.iloc[out[permutation(len(out), b)]].set_index(out)
+        for g, columns in enumerate(groups):
+            permuted = own.assign(**{name: lenders[name] for name in columns})
+            after, before = (1.0 * loss(tree.predict(rows), y[out]) for rows in (permuted, own))
+            rises[b, out, g] = (after - before).reshape(len(out), -1).mean(axis=1)
+        expected = np.average(rises[b, out], axis=0, weights=weights[out])
+        assert_allclose(result.per_tree[b], expected, atol=1e-12)
+    assert_allclose(result.per_row, np.ma.masked_invalid(rises).mean(0).filled(np.nan), atol=1e-12)
 
 
-def test_every_row_lends_its_cell_exactly_once():
-    X, y = np.arange(50.0)[:, None], np.arange(50.0)
-    seen = []
+def permutation(rows, tree):
+    """The one that a tree gets, read off a forest that answers each row with its own number."""
+    X, seen = np.arange(rows, dtype=float)[:, None], []
+    forest = urwald.RandomForestRegressor(tree + 1, bootstrap=False, min_samples_split=2, n_jobs=1)
     permutation_importance(
-        urwald.DecisionTreeRegressor().fit(X, y),
-        *(X, y, False),
+        *(forest.fit(X, X[:, 0]), X, X[:, 0], False),
         metric=lambda _, answers: seen.append(answers) or 0.0,
     )
-    assert_array_equal(np.sort(seen[1]), y)
-    assert np.mean(seen[0] == seen[1]) < 0.2
+    return seen[-1].astype(int)
+
+
+def test_permutations_are_uniform_and_differ_between_trees():
+    X, seen = np.arange(3.0)[:, None], []
+    forest = urwald.ExtraTreesRegressor(600).fit(X, X[:, 0])
+    permutation_importance(
+        forest, X, X[:, 0], False, metric=lambda _, answers: seen.append(tuple(answers)) or 0.0
+    )
+    counts = Counter(order for order in seen if order != (0, 1, 2))
+    assert set(counts) == set(itertools.permutations(range(3))) - {(0, 1, 2)}
+    assert all(70 < count < 130 for count in counts.values())
 
 
 def test_summaries_and_an_unused_column(forest, table):

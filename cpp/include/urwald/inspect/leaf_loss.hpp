@@ -43,8 +43,26 @@ class LeafLoss {
     }
   }
 
-  double operator()(const Tree& tree, NodeId leaf, std::size_t row) const {
-    return total(tree, leaf, row) / static_cast<double>(outputs_);
+  /// By node, the one number that its loss depends on: a class or a value. Empty if it takes more.
+  std::vector<double> single_answers(const Tree& tree) const {
+    std::vector<double> answers(outputs_ == 1 && loss_ != Loss::brier ? tree.size() : 0);
+    for (NodeId node = 0; node < answers.size(); ++node) {
+      if (!tree.is_leaf(node)) continue;
+      if (loss_ == Loss::misclassification) {
+        for_each_vote(data_.schema, tree, node, [&](std::uint32_t k) { answers[node] = k; });
+      } else {
+        tree.for_each_value(node, [&](std::uint32_t, double value) { answers[node] = value; });
+      }
+    }
+    return answers;
+  }
+
+  /// `answers` are the tree's single_answers.
+  double operator()(const Tree& tree, const std::vector<double>& answers, NodeId leaf,
+                    std::size_t row) const {
+    if (answers.empty()) return total(tree, leaf, row) / static_cast<double>(outputs_);
+    if (loss_ == Loss::misclassification) return answers[leaf] != data_.labels[row];
+    return of_gap(answers[leaf] - data_.values[row]);
   }
 
  private:
@@ -65,10 +83,13 @@ class LeafLoss {
     }
     sum = 0;
     tree.for_each_value(leaf, [&](std::uint32_t k, double value) {
-      const double gap = value - data_.values[row * outputs_ + k];
-      sum += loss_ == Loss::squared_error ? gap * gap : std::abs(gap);
+      sum += of_gap(value - data_.values[row * outputs_ + k]);
     });
     return sum;
+  }
+
+  double of_gap(double gap) const {
+    return loss_ == Loss::squared_error ? gap * gap : std::abs(gap);
   }
 
   double is_true(std::size_t row, std::uint32_t k) const {

@@ -21,21 +21,6 @@
 namespace urwald {
 namespace detail {
 
-inline FeatureGroups feature_groups(const ImportanceOptions& options, std::size_t features) {
-  FeatureGroups groups{options.groups, std::vector<std::vector<std::uint32_t>>(features)};
-  for (std::uint32_t j = 0; options.groups.empty() && j < features; ++j) {
-    groups.members.push_back({j});
-  }
-  for (std::uint32_t group = 0; group < groups.members.size(); ++group) {
-    for (const std::uint32_t feature : groups.members[group]) {
-      require(feature < features, "group ", group, " has the column ", feature, ", but there are ",
-              features, " columns");
-      groups.of_feature[feature].push_back(group);
-    }
-  }
-  return groups;
-}
-
 /// Fills mean, deviation and normalized from per_tree.
 inline void summarize(Importance& result, std::size_t groups) {
   std::vector<double> counts(groups);
@@ -79,7 +64,7 @@ inline Importance permutation_importance(const Forest& forest, const Dataset& da
   check_dataset(checked);
   if (options.out_of_bag) require_training_data(forest, checked, unmeasured(execution));
   const TreeImportance scorer(forest, checked, options);
-  const FeatureGroups groups = feature_groups(options, data.table.columns());
+  const FeatureGroups groups(options.groups, data.table.columns());
   const RandomAccessTable table(forest.schema, data.table, unmeasured(execution));
 
   const std::size_t trees = forest.trees.size();
@@ -94,7 +79,7 @@ inline Importance permutation_importance(const Forest& forest, const Dataset& da
   std::vector<RowRises> by_row(options.per_row ? 2 * thread_count(execution) : 0);
   const auto score_trees = [&](std::size_t first, std::size_t count, const Execution& part) {
     parallel_for(count, part, [&](std::size_t i, const Worker& worker) {
-      TreePermuter& permuter = permuters.get(worker, table, groups);
+      TreePermuter& permuter = permuters.get(worker, table, groups, data.table.columns());
       double* scores = result.per_tree.data() + (first + i) * width;
       RowRises* rises = options.per_row ? &by_row[i] : nullptr;
       if (!scorer.score(first + i, permuter, worker, scores, rises)) {

@@ -62,6 +62,19 @@ class RandomAccessTable {
     return use(matrix_reader<double>(), std::false_type{});
   }
 
+  /// Starts to fetch a row, if it lies in a few cache lines.
+  [[gnu::always_inline]] void prefetch(std::size_t row) const {
+    constexpr std::ptrdiff_t kLine = 64;
+    const auto bytes = table_.column_stride() * static_cast<std::ptrdiff_t>(table_.columns());
+    if (bytes <= 0 || bytes > 16 * kLine) return;
+    const Column first = table_.column(0);
+    if (bytes > first.stride) return;
+    const char* cells =
+        static_cast<const char*>(first.data) + static_cast<std::ptrdiff_t>(row) * first.stride;
+    for (std::ptrdiff_t at = 0; at < bytes; at += kLine) __builtin_prefetch(cells + at);
+    __builtin_prefetch(cells + bytes - 1);
+  }
+
  private:
   template <class T>
   struct MatrixReader {

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
@@ -58,17 +60,16 @@ class TreeImportance {
     if (!options.metric) loss_.emplace(forest, data, options.loss.value_or(usual));
   }
 
-  /// Writes the rise in error of each group that the tree tests. False if it cannot be scored.
+  /// Adds the rise in error to `by_group`, which starts at 0. False if the tree cannot be scored.
   bool score(std::size_t index, TreePermuter& permuter, const Worker& worker, double* by_group,
              RowRises* by_row) const {
     const Tree& tree = *forest_.trees[index];
     const std::vector<std::uint32_t> rows = rows_for(tree);
     if (by_row != nullptr) *by_row = {rows, {}};
     if (rows.empty()) return false;
-    permuter.load(tree, rows, worker);
-    Random random(derive_seed(options_.seed, index));
-    if (!loss_) return score_by_metric(tree, permuter, random, worker, by_group);
-    score_by_loss(tree, permuter, random, worker, by_group, by_row);
+    const std::vector<RowPair> pairs = with_lenders(rows, derive_seed(options_.seed, index));
+    if (!loss_) return score_by_metric(tree, rows, pairs, permuter, worker, by_group);
+    score_by_loss(tree, pairs, permuter, worker, by_group, by_row);
     return true;
   }
 
@@ -89,50 +90,72 @@ class TreeImportance {
     return rows;
   }
 
-  void score_by_loss(const Tree& tree, TreePermuter& permuter, Random& random, const Worker& worker,
-                     double* by_group, RowRises* by_row) const {
-    const std::vector<std::uint32_t>& rows = permuter.rows();
-    std::vector<double> before(rows.size());
-    double total_weight = 0;
-    for (std::size_t place = 0; place < rows.size(); ++place) {
-      before[place] = (*loss_)(tree, permuter.leaves()[place], rows[place]);
-      total_weight += weight(rows[place]);
+  /// A uniformly random permutation, which serves all of a tree's groups.
+  static std::vector<RowPair> with_lenders(const std::vector<std::uint32_t>& rows,
+                                           std::uint64_t seed) {
+    Random random(seed);
+    std::vector<RowPair> pairs(rows.size());
+    for (std::uint32_t i = 0; i < rows.size(); ++i) {
+      pairs[i] = {rows[i], rows[i]};
+      std::swap(pairs[i][1], pairs[random.below(i + 1)][1]);
     }
-    for (const std::uint32_t group : permuter.tested_groups()) {
-      double total = 0;
-      for (const auto [place, leaf] : permuter.permute(group, random, worker)) {
-        const double rise = (*loss_)(tree, leaf, rows[place]) - before[place];
-        total += weight(rows[place]) * rise;
-        if (by_row != nullptr && rise != 0) by_row->rises.push_back({rows[place], group, rise});
-      }
-      by_group[group] = total / total_weight;
-    }
+    return pairs;
   }
 
-  bool score_by_metric(const Tree& tree, TreePermuter& permuter, Random& random,
+  void score_by_loss(const Tree& tree, const std::vector<RowPair>& pairs, TreePermuter& permuter,
+                     const Worker& worker, double* by_group, RowRises* by_row) const {
+    double total_weight = 0;
+    for (const RowPair& pair : pairs) total_weight += weight(pair[0]);
+    const std::vector<double> answers = loss_->single_answers(tree);
+    std::vector<double> before;
+    const auto add = [&](std::size_t first, Span<const NodeId> leaves, Span<const Move> moves) {
+      before.resize(leaves.size());
+      for (std::size_t place = 0; place < leaves.size(); ++place) {
+        before[place] = (*loss_)(tree, answers, leaves[place], pairs[first + place][0]);
+      }
+      for (const auto [leaf, place, group] : moves) {
+        const std::uint32_t row = pairs[first + place][0];
+        const double rise = (*loss_)(tree, answers, leaf, row) - before[place];
+        by_group[group] += weight(row) / total_weight * rise;
+        if (by_row != nullptr && rise != 0) by_row->rises.push_back({row, group, rise});
+      }
+    };
+    permuter.run(tree, pairs, worker, add);
+  }
+
+  bool score_by_metric(const Tree& tree, const std::vector<std::uint32_t>& rows,
+                       const std::vector<RowPair>& pairs, TreePermuter& permuter,
                        const Worker& worker, double* by_group) const {
-    const std::vector<std::uint32_t>& rows = permuter.rows();
+    std::vector<NodeId> leaves(rows.size());
+    std::map<std::uint32_t, std::vector<Move>> moves;  // By group, with places among all rows.
+    const auto keep = [&](std::size_t first, Span<const NodeId> own, Span<const Move> batch) {
+      std::copy(own.begin(), own.end(), leaves.data() + first);
+      for (Move move : batch) {
+        move.place += static_cast<std::uint32_t>(first);
+        moves[move.group].push_back(move);
+      }
+    };
+    permuter.run(tree, pairs, worker, keep);
+
     std::vector<double> answers(rows.size() * forest_.width);
     const auto answer = [&](std::size_t place, NodeId leaf) {
       double* out = answers.data() + place * forest_.width;
       std::fill_n(out, forest_.width, 0.0);
       tree.for_each_value(leaf, [&](std::uint32_t k, double value) { out[k] = value; });
     };
-    for (std::size_t place = 0; place < rows.size(); ++place)
-      answer(place, permuter.leaves()[place]);
-    std::vector<double> weights(weights_.empty() ? 0 : rows.size());
-    for (std::size_t place = 0; place < weights.size(); ++place)
-      weights[place] = weight(rows[place]);
+    std::vector<double> weights;
+    for (std::size_t place = 0; place < rows.size(); ++place) {
+      answer(place, leaves[place]);
+      if (!weights_.empty()) weights.push_back(weight(rows[place]));
+    }
     const ScoredRows scored{rows, answers, weights};
     const double before = options_.metric(scored);
-    if (std::isnan(before)) return false;
-    for (const std::uint32_t group : permuter.tested_groups()) {
-      const Span<const TreePermuter::Move> moves = permuter.permute(group, random, worker);
-      if (moves.empty()) continue;
-      for (const auto [place, leaf] : moves) answer(place, leaf);
+    if (!std::isfinite(before)) return false;
+    for (const auto& [group, moved] : moves) {
+      worker.poll();
+      for (const Move& move : moved) answer(move.place, move.node);
       by_group[group] = options_.metric(scored) - before;
-      for (const TreePermuter::Move& move : moves)
-        answer(move.place, permuter.leaves()[move.place]);
+      for (const Move& move : moved) answer(move.place, leaves[move.place]);
     }
     return true;
   }

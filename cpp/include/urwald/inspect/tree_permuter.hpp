@@ -1,149 +1,167 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
-#include "urwald/detail/random.hpp"
-#include "urwald/inspect/permuted_walk.hpp"
+#include "urwald/detail/span.hpp"
+#include "urwald/inspect/feature_groups.hpp"
+#include "urwald/inspect/flat_tree.hpp"
+#include "urwald/inspect/random_access_table.hpp"
 #include "urwald/model/tree.hpp"
 
 namespace urwald::detail {
 
-/// Sets of features that are permuted together. They may overlap.
-struct FeatureGroups {
-  std::vector<std::vector<std::uint32_t>> members;     ///< By group.
-  std::vector<std::vector<std::uint32_t>> of_feature;  ///< By feature: the groups it is in.
+/// A row, and the one that lends it the permuted cells.
+using RowPair = std::array<std::uint32_t, 2>;
+
+/// A row that takes another way when a group is permuted.
+struct Move {
+  NodeId node;
+  std::uint32_t place;  ///< Among the pairs of its batch.
+  std::uint32_t group;
 };
 
-/// Finds where one tree sends a set of rows when a group of features is permuted among them.
+/// Finds where one tree sends rows when each group of features in turn comes from their lenders.
 ///
-/// The rows are sorted by leaf from left to right, so that those under any node are a range. Only
-/// the ranges under a group's highest splits can move, and they walk again from there. The work
-/// thus follows the rows' paths, whatever the width of the table.
+/// A row goes down once, with its lender beside it. The first split on a group where the two part
+/// starts a move, and only moves walk on. The work thus follows the rows' paths, whatever the width
+/// of the table, and a batch's rows are fetched from memory once for all groups.
 class TreePermuter {
  public:
-  struct Move {
-    std::uint32_t place;  ///< In rows().
-    NodeId leaf;
-  };
-
-  TreePermuter(const RandomAccessTable& table, const FeatureGroups& groups)
-      : groups_(groups), walker_(table, groups.of_feature.size()), tops_(groups.members.size()) {}
-
-  void load(const Tree& tree, const std::vector<std::uint32_t>& rows, const Worker& worker) {
-    walker_.load(tree);
-    std::vector<NodeId> found(rows.size());
-    for (std::uint32_t i = 0; i < rows.size(); ++i) {
-      queue({0, {rows[i], rows[i]}, i}, found.data(), worker);
-    }
-    flush(found.data(), worker);
-
-    std::vector<std::uint32_t> counts(tree.size());
-    for (const NodeId leaf : found) ++counts[leaf];
-    for (auto node = static_cast<NodeId>(tree.size()); node-- > 0;) {
-      if (!tree.is_leaf(node)) counts[node] = counts[tree.left(node)] + counts[tree.right(node)];
-    }
-    std::vector<std::uint32_t> places = find_ranges(tree, counts);
-    rows_.resize(rows.size());
-    leaves_.resize(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::uint32_t place = places[found[i]]++;
-      rows_[place] = rows[i];
-      leaves_[place] = found[i];
-    }
-    lenders_ = rows;
-    reached_.resize(rows.size());
+  TreePermuter(const RandomAccessTable& table, const FeatureGroups& groups, std::size_t features)
+      : table_(table),
+        groups_(groups),
+        tree_(features),
+        group_of_(features, no_group()),
+        moved_(groups.members.size() + 1) {
+    moved_.back() = ~std::uint64_t{0};
   }
 
-  const std::vector<std::uint32_t>& rows() const { return rows_; }
-  const std::vector<NodeId>& leaves() const { return leaves_; }  ///< With nothing permuted.
-
-  /// The groups that some row's path tests.
-  const std::vector<std::uint32_t>& tested_groups() const { return tested_; }
-
-  /// The rows that land in another leaf under a uniformly random permutation of the group.
-  Span<const Move> permute(std::uint32_t group, Random& random, const Worker& worker) {
-    walker_.set_permuted(groups_.members[group], true);
-    // Only the rows that walk need a lender: these are the first steps of a Fisher-Yates shuffle.
-    const auto count = static_cast<std::uint32_t>(rows_.size());
-    std::uint32_t lent = 0;
-    for (const Range& top : tops_[group]) {
-      for (std::uint32_t place = top.begin; place < top.end; ++place, ++lent) {
-        std::swap(lenders_[lent], lenders_[lent + random.below(count - lent)]);
-        queue({top.node, {rows_[place], lenders_[lent]}, place}, reached_.data(), worker);
+  /// Calls `visit(first, leaves, moves)` for batches of the pairs, once for each layer of groups.
+  /// `leaves` are those of the rows from `first` on with nothing permuted; moves end in their leaf.
+  template <class Visit>
+  void run(const Tree& tree, Span<const RowPair> pairs, const Worker& worker, const Visit& visit) {
+    tree_.load(tree);
+    for (const std::vector<std::uint32_t>& layer : groups_.layers) {
+      assign(layer, true);
+      for (std::size_t first = 0; first < pairs.size(); first += kBatch) {
+        const Span<const RowPair> batch(pairs.data() + first,
+                                        std::min(kBatch, pairs.size() - first));
+        std::size_t moves = 0;
+        worker.poll();
+        for (const RowPair& pair : batch) {
+          for (const std::uint32_t row : pair) table_.prefetch(row);
+        }
+        table_.visit([&](auto read, auto has_levels) {
+          moves = start_moves<decltype(has_levels)::value>(read, batch, worker);
+          finish_moves<decltype(has_levels)::value>(read, batch, moves, worker);
+        });
+        visit(first, Span<const NodeId>(leaves_.data(), batch.size()),
+              Span<const Move>(finished_.data(), moves));
       }
+      assign(layer, false);
     }
-    flush(reached_.data(), worker);
-    walker_.set_permuted(groups_.members[group], false);
-
-    moves_.resize(rows_.size());
-    std::size_t moved = 0;
-    for (const Range& top : tops_[group]) {
-      for (std::uint32_t place = top.begin; place < top.end; ++place) {
-        moves_[moved] = {place, reached_[place]};
-        moved += reached_[place] != leaves_[place] ? 1 : 0;
-      }
-    }
-    return {moves_.data(), moved};
   }
 
  private:
-  struct Range {
-    NodeId node;
-    std::uint32_t begin;
-    std::uint32_t end;
-  };
+  static constexpr std::size_t kBatch = 64;  // Rows that step together, to hide the latency.
+  static constexpr std::size_t kSteps = 3;   // Between two removals of the finished walks.
+  static constexpr std::size_t kStepsPerPoll = 64;
 
-  /// Fills `tops_` and `tested_`, and returns the place of each leaf's first row.
-  std::vector<std::uint32_t> find_ranges(const Tree& tree,
-                                         const std::vector<std::uint32_t>& counts) {
-    for (const std::uint32_t group : tested_) tops_[group].clear();
-    tested_.clear();
-    std::vector<std::uint32_t> begins(tree.size());
-    std::vector<NodeId> pending{0};
-    while (!pending.empty()) {
-      const NodeId node = pending.back();
-      pending.pop_back();
-      if (counts[node] == 0 || tree.is_leaf(node)) continue;
-      const Range range{node, begins[node], begins[node] + counts[node]};
-      for (const std::uint32_t group : groups_.of_feature[tree.feature(node)]) {
-        std::vector<Range>& tops = tops_[group];
-        if (tops.empty()) tested_.push_back(group);
-        if (tops.empty() || tops.back().end <= range.begin) tops.push_back(range);
-      }
-      begins[tree.left(node)] = range.begin;
-      begins[tree.right(node)] = range.begin + counts[tree.left(node)];
-      pending.push_back(tree.right(node));
-      pending.push_back(tree.left(node));
+  std::uint32_t no_group() const { return static_cast<std::uint32_t>(groups_.members.size()); }
+
+  void assign(const std::vector<std::uint32_t>& layer, bool active) {
+    for (const std::uint32_t group : layer) {
+      for (const std::uint32_t j : groups_.members[group])
+        group_of_[j] = active ? group : no_group();
     }
-    return begins;
   }
 
-  void queue(const Walk& walk, NodeId* leaves, const Worker& worker) {
-    walks_[queued_++] = walk;
-    if (queued_ == walks_.size()) flush(leaves, worker);
+  /// Calls `visit(i)` for each bit that is set. The loops below first collect their choices as
+  /// bits: a store whose address waits for a cell would hold up the loads of the other rows.
+  template <class Visit>
+  static void for_each_bit(std::uint64_t bits, const Visit& visit) {
+    for (; bits != 0; bits &= bits - 1) visit(__builtin_ctzll(bits));
   }
 
-  void flush(NodeId* leaves, const Worker& worker) {
-    worker.poll();
-    walker_.finish({walks_.data(), std::exchange(queued_, 0)}, leaves);
+  /// Hands the walks that have reached a leaf to `finish`, and returns how many remain.
+  template <class Finish>
+  std::size_t retire(Move* walks, std::size_t count, const Finish& finish) const {
+    Move* kept = walks;
+    for (std::size_t first = 0; first < count; first += kBatch) {
+      const Move* some = walks + first;
+      const std::size_t size = std::min(kBatch, count - first);
+      std::uint64_t done = 0;
+      for (std::size_t i = size; i-- > 0;) done = 2 * done + tree_.is_leaf(some[i].node);
+      for_each_bit(done, [&](int i) { finish(some[i]); });
+      for_each_bit(~done & ~std::uint64_t{0} >> (kBatch - size), [&](int i) { *kept++ = some[i]; });
+    }
+    return kept - walks;
   }
 
+  /// Fills `leaves_` and `moves_`, and returns the number of moves.
+  template <bool HasLevels, class Read>
+  std::size_t start_moves(const Read read, Span<const RowPair> batch, const Worker& worker) {
+    std::array<Move, kBatch> walks;
+    std::array<Move, kBatch> forks;
+    std::size_t walking = batch.size();
+    for (std::uint32_t place = 0; place < walking; ++place) walks[place] = {0, place, 0};
+    std::size_t count = 0;
+    for (std::size_t step = 1; walking > 0; ++step) {
+      std::uint64_t parted = 0;
+      for (std::size_t i = walking; i-- > 0;) {
+        const FlatTree::Node& node = tree_[walks[i].node];
+        const std::uint32_t place = walks[i].place;
+        const NodeId own = tree_.child<HasLevels>(node, read(batch[place][0], node.feature));
+        const NodeId lent = tree_.child<HasLevels>(node, read(batch[place][1], node.feature));
+        const std::uint32_t group = group_of_[node.feature];
+        parted = 2 * parted + ((own != lent ? 1U : 0U) & ~moved_[group] >> place);
+        forks[i] = {lent, place, group};
+        walks[i].node = own;
+      }
+      if (moves_.size() < count + kBatch) moves_.resize(2 * count + kBatch);
+      for_each_bit(parted, [&](int i) {
+        moved_[forks[i].group] |= std::uint64_t{1} << forks[i].place;
+        moves_[count++] = forks[i];
+      });
+      if (step % kStepsPerPoll == 0) worker.poll();
+      if (step % kSteps != 0) continue;
+      walking = retire(walks.data(), walking, [&](const Move& m) { leaves_[m.place] = m.node; });
+    }
+    for (std::size_t i = 0; i < count; ++i) moved_[moves_[i].group] = 0;
+    return count;
+  }
+
+  /// Takes `moves_` to their leaves, and into `finished_`.
+  template <bool HasLevels, class Read>
+  void finish_moves(const Read read, Span<const RowPair> batch, std::size_t count,
+                    const Worker& worker) {
+    finished_.resize(moves_.size());
+    Move* finished = finished_.data();
+    for (std::size_t step = 1; count > 0; ++step) {
+      for (Move& move : Span<Move>(moves_.data(), count)) {
+        const FlatTree::Node& node = tree_[move.node];
+        const std::uint32_t row = batch[move.place][group_of_[node.feature] == move.group];
+        move.node = tree_.child<HasLevels>(node, read(row, node.feature));
+      }
+      if (step % kStepsPerPoll == 0) worker.poll();
+      if (step % kSteps != 0) continue;
+      count = retire(moves_.data(), count, [&](const Move& move) { *finished++ = move; });
+    }
+  }
+
+  const RandomAccessTable& table_;
   const FeatureGroups& groups_;
-  PermutedWalker walker_;
-  std::vector<std::vector<Range>> tops_;  // By group: its splits that lie under no other of them.
-  std::vector<std::uint32_t> tested_;
-  std::vector<std::uint32_t> rows_;
-  std::vector<std::uint32_t> lenders_;
-  std::vector<NodeId> leaves_;
-  std::vector<NodeId> reached_;
+  FlatTree tree_;
+  std::vector<std::uint32_t> group_of_;  // By feature, in this layer.
+  std::vector<std::uint64_t> moved_;     // By group, a bit for each place.
+  std::array<NodeId, kBatch> leaves_{};
   std::vector<Move> moves_;
-  std::vector<Walk> walks_ = std::vector<Walk>(PermutedWalker::kBatch);
-  std::size_t queued_ = 0;
+  std::vector<Move> finished_;
 };
 
 }  // namespace urwald::detail
