@@ -53,8 +53,7 @@ py::tuple shap(const Forest& forest, const Table& table, int threads, py::handle
 
 py::tuple errors(const Forest& forest, const Table& table, int threads, py::handle progress) {
   auto [values, noise_share] = without_gil(threads, progress, [&](const Execution& execution) {
-    const Jackknife jackknife(forest, execution);
-    return std::pair(jackknife.standard_error(table, execution), jackknife.noise_share());
+    return standard_error(forest, table, execution);
   });
   return py::make_tuple(to_array(std::move(values), {table.rows(), forest.width}), noise_share);
 }

@@ -98,7 +98,7 @@ TEST_F(Explain, AMetricOfOnesOwnEqualsTheBuiltInLoss) {
 }
 
 TEST_F(Explain, StandardErrorsArePositiveAndOfTheTreesScale) {
-  const std::vector<double> errors = standard_error(forest, data.table);
+  const std::vector<double> errors = standard_error(forest, data.table).values;
   const std::vector<double> spread = predict_std(forest, data.table);
   for (std::size_t row = 0; row < kRows; ++row) {
     EXPECT_GT(errors[row], 0);

@@ -55,19 +55,20 @@ def shapley_by_definition(forest, cells):
     return values
 
 
-@pytest.mark.parametrize("target", ["number", "classes", "numbers"])
+@pytest.mark.parametrize("target", ["number", "two classes", "classes", "numbers"])
 def test_equals_the_definition_with_categories_gaps_and_weights(target):
     X, y = mixed_frame(60, 0)
-    y = {"number": y, "classes": pd.qcut(y, 4, labels=False), "numbers": np.c_[y, X["count"]]}[
-        target
-    ]
-    kind = urwald.RandomForestClassifier if target == "classes" else urwald.RandomForestRegressor
+    classes = {"two classes": y > 1, "classes": pd.qcut(y, 4, labels=False)}
+    y = {"number": y, "numbers": np.c_[y, X["count"]], **classes}[target]
+    kind = urwald.RandomForestClassifier if target in classes else urwald.RandomForestRegressor
     forest = kind(3, random_state=0).fit(X, y, sample_weight=np.linspace(0, 9, len(X)))
     new = mixed_frame(9, 1)[0]
     new.loc[0, ["kind", "number"]] = "unseen", np.nan
     result = urwald.shap_values(forest, new)
     for cells, values in zip(result.data, result.values, strict=True):
         assert_allclose(values.reshape(4, -1), shapley_by_definition(forest, cells), atol=1e-12)
+    answers = getattr(forest, "predict_proba", forest.predict)(new)
+    assert_allclose(result.base_values + result.values.sum(axis=1), answers, atol=1e-12)
     assert result.feature_names == list(X)
     assert result.display_data[1, 2] == new.kind[1]
 
@@ -87,7 +88,7 @@ def test_equals_the_shap_package(kind):
 @pytest.mark.parametrize("aggregation", ["mean", "vote", "oob_weighted"])
 def test_adds_up_to_the_probabilities_under_each_average(aggregation):
     X, y = load_iris(return_X_y=True)
-    forest = urwald.RandomForestClassifier(9, min_samples_leaf=4, oob_score=True, random_state=0)
+    forest = urwald.RandomForestClassifier(25, min_samples_leaf=4, oob_score=True, random_state=0)
     forest.fit(X, np.c_[y, X[:, 1] > 3]).set_params(aggregation=aggregation)
     result = urwald.shap_values(forest, X)
     total = result.base_values + result.values.sum(axis=1)

@@ -27,7 +27,8 @@ def test_equals_the_formula_where_the_noise_is_small(rows, trees):
 
 
 @pytest.mark.parametrize(
-    "scheme", ["bootstrap", "subsample", "weights", "groups", "classes", "votes"]
+    "scheme",
+    ["bootstrap", "subsample", "weights", "groups", "classes", "votes", "stratified", "balanced"],
 )
 def test_tracks_the_variance_over_repeated_samples(scheme):
     rng = np.random.default_rng(0)
@@ -40,6 +41,13 @@ def test_tracks_the_variance_over_repeated_samples(scheme):
         if scheme in ("classes", "votes"):
             forest = urwald.RandomForestClassifier(300, min_samples_leaf=5, random_state=seed)
             forest.set_params(aggregation="vote" if scheme == "votes" else "mean").fit(X, y > 2)
+        elif scheme in ("stratified", "balanced"):
+            # These draws take the classes' sizes as given.
+            X, y = sample(rng, 400)
+            rows = np.r_[np.flatnonzero(y > 2.6)[:35], np.flatnonzero(y <= 2.6)[:65]]
+            forest = urwald.RandomForestClassifier(300, min_samples_leaf=5, random_state=seed)
+            forest.set_params(sampling=scheme, bootstrap=False, max_samples=0.4)
+            forest.fit(X[rows], y[rows] > 2.6)
         elif scheme == "groups":
             groups = np.repeat(np.arange(100), 4)
             forest.set_params(min_samples_leaf=20).fit(X[groups], y[groups], groups=groups)
@@ -62,6 +70,29 @@ def test_same_bits_in_any_batch_on_any_threads_and_instruction_set(isa):
     assert forest.standard_error(X[:0]).shape == (0,)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"class_weight": "balanced"},
+        {"sampling": "balanced", "bootstrap": False, "max_samples": 0.7},
+    ],
+)
+def test_few_rows_and_many_take_different_ways_to_the_same_bits(options):
+    X, y = sample(np.random.default_rng(0), 700)
+    forest = urwald.RandomForestClassifier(210, min_samples_leaf=9, random_state=0, **options)
+    forest.fit(X, np.digitize(y, [1, 3]))
+    assert_array_equal(forest.standard_error(X[:7]), forest.standard_error(X)[:7])
+
+
+def test_rows_past_the_first_portion_get_their_own_errors():
+    X, y = sample(np.random.default_rng(0), 50)
+    forest = urwald.RandomForestRegressor(300, random_state=0).fit(X, np.c_[y, -y * 1e100])
+    errors = forest.standard_error(np.tile(X, (100, 1)))
+    assert_array_equal(errors[-50:], errors[:50])
+    assert_allclose(errors[:, 1], errors[:, 0] * 1e100, rtol=1e-3)
+
+
 def test_is_zero_where_the_trees_agree():
     X = np.arange(40.0)[:, None]
     forest = urwald.RandomForestClassifier(100, random_state=0).fit(X, np.c_[X > 20, X > 10])
@@ -72,8 +103,8 @@ def test_is_zero_where_the_trees_agree():
 
 
 def test_warns_when_the_trees_are_too_few():
-    X, y = sample(np.random.default_rng(0), 2000)
-    with pytest.warns(UserWarning, match="Use about 1,300 trees"):
+    X, y = sample(np.random.default_rng(0), 2000)  # 30 sqrt(2000) is 1,342.
+    with pytest.warns(UserWarning, match="Use about 1,400 trees"):
         errors = urwald.RandomForestRegressor(30, random_state=0).fit(X, y).standard_error(X)
     assert np.all(errors > 0)
 

@@ -7,6 +7,11 @@
 
 namespace urwald::detail {
 
+/// How many pieces of this size it takes to hold `whole`.
+constexpr std::size_t pieces(std::size_t whole, std::size_t size) {
+  return (whole + size - 1) / size;
+}
+
 /// A view of a row-major matrix, or of a part of one.
 template <class T>
 struct Strided {
@@ -19,12 +24,13 @@ struct Strided {
 /// A row-major matrix, with zeros around it up to whole tiles, which is how add_product takes it.
 class TiledMatrix {
  public:
-  static constexpr std::size_t kTile = 32;
-  static std::size_t tiles(std::size_t size) { return (size + kTile - 1) / kTile; }
+  static constexpr std::size_t kTileRows = 4;
+  static constexpr std::size_t kTileColumns = 32;
 
   TiledMatrix() = default;
   TiledMatrix(std::size_t rows, std::size_t columns)
-      : stride_(tiles(columns) * kTile + kSkew), cells_(tiles(rows) * kTile * stride_) {}
+      : stride_(pieces(columns, kTileColumns) * kTileColumns + kSkew),
+        cells_(pieces(rows, kTileRows) * kTileRows * stride_) {}
 
   double* operator[](std::size_t row) { return cells_.data() + row * stride_; }
   const double* operator[](std::size_t row) const { return cells_.data() + row * stride_; }

@@ -2,7 +2,7 @@
 /// tiles. Each entry adds its terms in order, whatever the vectors' width.
 inline void add_product(Strided<const double> a, Strided<const double> b, Strided<double> out,
                         std::size_t terms, std::size_t rows, std::size_t columns) {
-  constexpr std::size_t kRows = 4;
+  constexpr std::size_t kRows = TiledMatrix::kTileRows;
   constexpr std::size_t kVectors = URWALD_VECTOR_BYTES == 64 ? 4 : 2;  // What the registers hold.
   for (std::size_t column = 0; column < columns; column += kVectors * kDoubleLanes) {
     for (std::size_t row = 0; row < rows; row += kRows) {

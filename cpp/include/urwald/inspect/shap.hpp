@@ -119,21 +119,26 @@ inline ShapValues shap_values(const Forest& forest, const Table& table,
   ShapValues result{std::vector<double>(blocks * lanes * row_size),
                     std::vector<double>(forest.width)};
 
+  // Two probabilities add up to 1, so the values of one are those of the other with a minus.
+  const bool classifies = forest.schema.task == Task::classification;
+  const bool mirrored = classifies && forest.estimates_target && forest.width == 2 &&
+                        forest.schema.outputs.size() == 1;
+
   // A few trees at a time are laid out, and each block takes them in order, so that the sums do
   // not depend on the threads.
   std::vector<ShapScratch> scratch(threads);
-  std::vector<ShapTour> tours(2 * threads);
+  std::vector<ShapTour> tours(2 * threads, ShapTour(table.columns(), forest.width));
   const auto add_trees = [&](std::size_t first, std::size_t count, const Execution& part) {
     parallel_for(count, unmeasured(part), [&](std::size_t i, const Worker&) {
       const auto answer = [&](NodeId leaf, const auto& visit) {
-        sum.for_each_term(first + i, leaf, visit);
+        sum.for_each_value(first + i, leaf, [&](std::uint32_t k, double value) {
+          if (!mirrored || k == 1) visit(k, sum.weight(first + i) * value);
+        });
       };
-      tours[i] = ShapTour(*forest.trees[first + i], answer, forest.schema.task == Task::regression);
+      tours[i].load(*forest.trees[first + i], answer, !classifies);
     });
     for (std::size_t i = 0; i < count; ++i) {
-      for (const auto& component : tours[i].components) {
-        result.base[component.index] += component.mean;
-      }
+      for (std::size_t k = 0; k < forest.width; ++k) result.base[k] += tours[i].components[k].mean;
     }
     parallel_for(blocks, part, [&](std::size_t block, const Worker& worker) {
       for (std::size_t i = 0; i < count; ++i) {
@@ -147,6 +152,10 @@ inline ShapValues shap_values(const Forest& forest, const Table& table,
 
   transpose_blocks(result.values, row_size, lanes, execution);
   result.values.resize(table.rows() * row_size);
+  if (!mirrored) return result;
+  result.base[0] = 1 - result.base[1];
+  for (std::size_t i = 0; i < result.values.size(); i += 2)
+    result.values[i] -= result.values[i + 1];
   return result;
 }
 

@@ -16,25 +16,33 @@ class ShapKernel {
   explicit ShapKernel(const ShapBlock& block) : block_(block) {}
 
   /// Adds one component's values, as far as they come from `points`.
-  void tour(const ShapTour::Component& component, Span<const QuadraturePoint> points) {
-    points_ = points;
-    component_ = component.index;
+  void tour(std::size_t component, Span<const QuadraturePoint> points) {
+    component_ = component;
+    count_ = points.size();
+    for (std::size_t q = 0; q < ShapBlock::kPoints; ++q) {
+      const QuadraturePoint& point = points[std::min(q, count_ - 1)];
+      at_[q] = point.at;
+      rest_[q] = point.rest;
+      weight_[q] = point.weight;
+      failed_rate_[q] = -1 / point.rest;
+      inverse(0)[q] = 1;
+    }
     for (std::size_t lane = 0; lane < block_.lanes; lane += kDoubleLanes) {
       store(passed(0) + lane, splat<Longs>(-1));
-      for (std::size_t q = 0; q < points_.size(); ++q) {
+      for (std::size_t q = 0; q < count_; ++q) {
         store(product(0, q) + lane, splat<Doubles>(1));
         store(sum(0, q) + lane, Doubles{});
       }
     }
-    for (std::size_t q = 0; q < points_.size(); ++q) inverse(0)[q] = 1;
 
     std::size_t depth = 0;
     std::size_t until_poll = kStopsPerPoll;
-    for (const ShapTour::Stop& stop : component.stops) {
-      const ShapEdge& edge = block_.tour->edges[stop.node];
+    const double* value = block_.tour->components[component].values.data();
+    for (const std::uint32_t stop : block_.tour->components[component].stops) {
+      const ShapEdge& edge = block_.tour->edges[stop];
       for (; depth >= edge.depth; --depth) ascend(*block_.path[depth]);
-      if (stop.is_leaf) {
-        descend<true>(edge, stop.value);
+      if (edge.to_leaf) {
+        descend<true>(edge, *value++);
       } else {
         descend<false>(edge, 0);
         block_.path[++depth] = &edge;
@@ -74,17 +82,19 @@ class ShapKernel {
     double* pass_rate = rates(edge.depth);
     double* fail_rate = pass_rate + ShapBlock::kPoints;
     const double z = edge.share_before * edge.share;
-    const std::size_t count = points_.size();
-    for (std::size_t q = 0; q < count; ++q) {
-      const QuadraturePoint& t = points_[q];
-      const double f = z * t.rest + t.at;
-      const double inverse_before = inverse(edge.earlier)[q];
-      const double rate_before = (1 - edge.share_before) * inverse_before;
-      const double own_inverse = inverse(edge.depth)[q] = 1 / f;
-      pass_factor[q] = f * inverse_before;
-      fail_factor[q] = z * t.rest * inverse_before;
-      pass_rate[q] = t.weight * ((1 - z) * own_inverse - rate_before);
-      fail_rate[q] = t.weight * (-1 / t.rest - rate_before);
+    const std::size_t count = count_;
+    for (std::size_t q = 0; q < count; q += kDoubleLanes) {
+      const Doubles failing = z * load<Doubles>(rest_ + q);
+      const Doubles f = failing + load<Doubles>(at_ + q);
+      const auto inverse_before = load<Doubles>(inverse(edge.earlier) + q);
+      const Doubles rate_before = (1 - edge.share_before) * inverse_before;
+      const Doubles own_inverse = 1 / f;
+      const auto weight = load<Doubles>(weight_ + q);
+      store(inverse(edge.depth) + q, own_inverse);
+      store(pass_factor + q, f * inverse_before);
+      store(fail_factor + q, failing * inverse_before);
+      store(pass_rate + q, weight * ((1 - z) * own_inverse - rate_before));
+      store(fail_rate + q, weight * (load<Doubles>(failed_rate_ + q) - rate_before));
     }
 
     const double* cells = block_.cells + edge.column * block_.lanes;
@@ -134,7 +144,7 @@ class ShapKernel {
     const double* passed_before = passed(edge.earlier);
     const double* passed_here = passed(edge.depth);
     double* credits = credit(edge);
-    const std::size_t count = points_.size();
+    const std::size_t count = count_;
     for (std::size_t lane = 0, lanes = block_.lanes; lane < lanes; lane += kDoubleLanes) {
       const auto passes = load<Longs>(passed_here + lane) != 0;
       Doubles total{};
@@ -150,15 +160,20 @@ class ShapKernel {
   }
 
   ShapBlock block_;
-  Span<const QuadraturePoint> points_;
   std::size_t component_ = 0;
+  std::size_t count_ = 0;  // Of the points, by which the arrays go.
+  double at_[ShapBlock::kPoints] = {};
+  double rest_[ShapBlock::kPoints] = {};
+  double weight_[ShapBlock::kPoints] = {};
+  double failed_rate_[ShapBlock::kPoints] = {};  // (o - z) / f where o = 0.
 };
 
 /// Adds one tree's SHAP values to a block. The points go a few at a time, which bounds the stack.
 inline void add_shap_values(const ShapBlock& block) {
   ShapKernel kernel(block);
   const std::vector<QuadraturePoint>& rule = block.tour->rule;
-  for (const ShapTour::Component& component : block.tour->components) {
+  for (std::size_t component = 0; component < block.width; ++component) {
+    if (block.tour->components[component].stops.empty()) continue;
     for (std::size_t q = 0; q < rule.size(); q += ShapBlock::kPoints) {
       block.worker->poll();
       kernel.tour(component, {rule.data() + q, std::min(ShapBlock::kPoints, rule.size() - q)});

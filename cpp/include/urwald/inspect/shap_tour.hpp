@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -24,140 +23,136 @@ struct ShapEdge {
   std::uint32_t earlier = 0;  ///< The depth of the last such edge above, or 0.
   bool left = false;
   bool missing_left = false;
+  bool to_leaf = false;
 };
 
 /// A tree as depth-first tours, one for each component of its answer. A tour skips the subtrees
 /// where its component is 0, so the cost follows the classes present and not all classes.
 class ShapTour {
  public:
-  struct Stop {
-    NodeId node = 0;  ///< Reached by edges[node].
-    bool is_leaf = false;
-    double value = 0;  ///< In a leaf.
-  };
   struct Component {
-    std::uint32_t index = 0;
-    double mean = 0;  ///< Over the training weight.
-    std::vector<Stop> stops;
+    double mean = 0;                   ///< Over the training weight.
+    std::vector<std::uint32_t> stops;  ///< Index `edges`.
+    std::vector<double> values;        ///< Of the leaves among the stops.
   };
 
   std::vector<std::uint32_t> features;  ///< Those that the tree tests.
-  std::vector<ShapEdge> edges;          ///< By child.
+  std::vector<ShapEdge> edges;          ///< Depth first. The first stands for the root.
   std::vector<Component> components;
   std::vector<QuadraturePoint> rule;
   std::size_t depth = 0;
 
-  ShapTour() = default;
+  ShapTour(std::size_t table_columns, std::size_t width)
+      : components(width), columns_(table_columns, kUntested) {}
 
   /// `answer(leaf, visit)` calls `visit(component, value)`. If every leaf has every component,
   /// `centre` measures the values from their mean, so that a large offset costs no precision.
   template <class Answer>
-  ShapTour(const Tree& tree, const Answer& answer, bool centre) : edges(tree.size()) {
-    std::vector<NodeId> parents(tree.size());
-    const std::vector<Leaf> leaves = describe_edges(tree, parents);
-
-    std::unordered_map<std::uint32_t, std::size_t> places;
-    for (const Leaf& leaf : leaves) {
-      answer(leaf.node, [&](std::uint32_t index, double value) {
-        const auto [place, is_new] = places.try_emplace(index, components.size());
-        if (is_new) components.push_back({index, 0, {}});
-        components[place->second].mean += leaf.share * value;
-        components[place->second].stops.push_back({leaf.node, true, value});
-      });
+  void load(const Tree& tree, const Answer& answer, bool centre) {
+    reset(tree);
+    std::size_t most_distinct = 0;
+    NodeId node = 0;
+    for (std::uint32_t edge = 1;; ++edge) {
+      if (tree.is_leaf(node)) {
+        edges[edge - 1].to_leaf = true;
+        depth = std::max(depth, path_.size() - 1);
+        most_distinct = std::max<std::size_t>(most_distinct, path_.back().distinct);
+        answer(node, [&](std::uint32_t k, double value) { add_leaf(components[k], value); });
+        if (!leave_left_child()) break;
+        node = descend(tree, edge, false);
+      } else {
+        node = descend(tree, edge, true);
+      }
     }
-    std::vector<const Component*> visitors(tree.size());
+    if (rule.size() != (most_distinct + 1) / 2) rule = gauss_legendre((most_distinct + 1) / 2);
     for (Component& component : components) {
-      join_leaves(component, centre ? component.mean : 0, parents, visitors);
+      for (double& value : component.values) value -= centre ? component.mean : 0;
     }
   }
 
  private:
-  struct Leaf {
-    NodeId node;
+  static constexpr std::uint32_t kUntested = 0xFFFFFFFF;
+
+  struct Level {
     double share;  // Of the whole tree's weight.
+    NodeId node;
+    std::uint32_t edge;
+    std::uint32_t distinct;  // Features tested on the way here.
   };
 
-  static std::vector<double> node_weights(const Tree& tree) {
-    std::vector<double> weights(tree.size());
+  void reset(const Tree& tree) {
+    for (const std::uint32_t feature : features) columns_[feature] = kUntested;
+    features.clear();
+    last_tested_.clear();
+    for (Component& component : components) {
+      component.mean = 0;
+      component.stops.clear();
+      component.values.clear();
+    }
+    edges.resize(tree.size());
+    path_.assign(1, {1, 0, 0, 0});
+    depth = 0;
+    weights_.resize(tree.size());
     for (auto node = static_cast<NodeId>(tree.size()); node-- > 0;) {
-      weights[node] = tree.is_leaf(node) ? tree.weight(node)
-                                         : weights[tree.left(node)] + weights[tree.right(node)];
+      // A leaf is its own child, so both sums can be read without a branch.
+      const NodeId left = tree.left(node);
+      const double either[2] = {tree.weight(node),
+                                weights_[left] + weights_[left + (left != node)]};
+      weights_[node] = either[left != node];
     }
-    return weights;
   }
 
-  /// Fills all but `components`, and returns the leaves from left to right.
-  std::vector<Leaf> describe_edges(const Tree& tree, std::vector<NodeId>& parents) {
-    struct Level {
-      NodeId node;
-      double share;
-      std::size_t distinct;  // Features tested on the way here.
-    };
-    const std::vector<double> weights = node_weights(tree);
-    std::unordered_map<std::uint32_t, std::uint32_t> columns;
-    std::vector<std::uint32_t> last_tested;  // By column: the depth of its last edge on the path.
-    std::vector<Level> path{{0, 1, 0}};
-    std::vector<NodeId> pending{0};
-    std::vector<Leaf> leaves;
-    std::size_t most_distinct = 0;
-    while (!pending.empty()) {
-      const NodeId node = pending.back();
-      pending.pop_back();
-      if (ShapEdge& edge = edges[node]; node != 0) {
-        for (; path.size() > edge.depth; path.pop_back()) {
-          last_tested[edges[path.back().node].column] = edges[path.back().node].earlier;
-        }
-        edge.earlier = std::exchange(last_tested[edge.column], edge.depth);
-        const ShapEdge& before = edges[path[edge.earlier].node];
-        edge.share_before = before.share_before * before.share;
-        path.push_back({node, path.back().share * edge.share,
-                        path.back().distinct + (edge.earlier == 0 ? 1 : 0)});
-      }
-      if (tree.is_leaf(node)) {
-        leaves.push_back({node, path.back().share});
-        depth = std::max(depth, path.size() - 1);
-        most_distinct = std::max(most_distinct, path.back().distinct);
-        continue;
-      }
-      const auto [column, is_new] = columns.try_emplace(tree.feature(node), features.size());
-      if (is_new) {
-        features.push_back(tree.feature(node));
-        last_tested.push_back(0);
-      }
-      for (const NodeId child : {tree.right(node), tree.left(node)}) {
-        ShapEdge& edge = edges[child];
-        edge.threshold = tree.threshold(node);
-        edge.share = weights[node] > 0 ? weights[child] / weights[node] : 0.5;
-        edge.column = column->second;
-        edge.depth = edges[node].depth + 1;
-        edge.left = child == tree.left(node);
-        edge.missing_left = tree.missing_left(node);
-        parents[child] = node;
-        pending.push_back(child);
-      }
+  /// Describes the edge from the end of the path to a child, which it returns.
+  NodeId descend(const Tree& tree, std::uint32_t index, bool left) {
+    const Level& above = path_.back();
+    const NodeId child = left ? tree.left(above.node) : tree.right(above.node);
+    std::uint32_t& column = columns_[tree.feature(above.node)];
+    if (column == kUntested) {
+      column = static_cast<std::uint32_t>(features.size());
+      features.push_back(tree.feature(above.node));
+      last_tested_.push_back(0);
     }
-    rule = gauss_legendre((most_distinct + 1) / 2);
-    return leaves;
+    const auto level = static_cast<std::uint32_t>(path_.size());
+    const std::uint32_t earlier = std::exchange(last_tested_[column], level);
+    const ShapEdge& before = edges[path_[earlier].edge];
+    const double share = weights_[above.node] > 0 ? weights_[child] / weights_[above.node] : 0.5;
+    edges[index] = {tree.threshold(above.node),
+                    share,
+                    before.share_before * before.share,
+                    column,
+                    level,
+                    earlier,
+                    left,
+                    tree.missing_left(above.node)};
+    path_.push_back({above.share * share, child, index, above.distinct + (earlier == 0 ? 1 : 0)});
+    return child;
   }
 
-  /// Puts before each leaf those of its ancestors that the tour has not passed yet.
-  static void join_leaves(Component& component, double origin, const std::vector<NodeId>& parents,
-                          std::vector<const Component*>& visitors) {
-    std::vector<Stop> stops;
-    stops.reserve(2 * component.stops.size());
-    for (const Stop& leaf : component.stops) {
-      if (leaf.node == 0) break;
-      const auto first = static_cast<std::ptrdiff_t>(stops.size());
-      stops.push_back({leaf.node, true, leaf.value - origin});
-      for (NodeId up = parents[leaf.node]; up != 0 && visitors[up] != &component;
-           up = parents[up]) {
-        visitors[up] = &component;
-        stops.push_back({up, false, 0});
-      }
-      std::reverse(stops.begin() + first, stops.end());
+  /// Climbs to the lowest split whose right child is still to come. False if there is none.
+  bool leave_left_child() {
+    while (path_.size() > 1) {
+      const ShapEdge& edge = edges[path_.back().edge];
+      last_tested_[edge.column] = edge.earlier;
+      path_.pop_back();
+      if (edge.left) return true;
     }
-    component.stops = std::move(stops);
+    return false;
   }
+
+  /// Extends a tour to the end of the path. It has passed the edges up to its last stop already.
+  void add_leaf(Component& component, double value) {
+    component.mean += path_.back().share * value;
+    component.values.push_back(value);
+    const std::uint32_t last = component.stops.empty() ? 0 : component.stops.back();
+    std::size_t level = path_.size();
+    while (path_[level - 1].edge > last) --level;
+    for (; level < path_.size(); ++level) component.stops.push_back(path_[level].edge);
+  }
+
+  std::vector<std::uint32_t> columns_;      // By feature.
+  std::vector<std::uint32_t> last_tested_;  // By column: the depth of its last edge on the path.
+  std::vector<double> weights_;             // By node.
+  std::vector<Level> path_;
 };
 
 }  // namespace urwald::detail

@@ -25,16 +25,15 @@ class TreeSum {
   /// The weights add up to 1.
   double weight(std::size_t tree) const { return weights_[tree]; }
 
-  /// Calls `visit(component, value)` for what a leaf adds, leaving out the classes that get
-  /// nothing.
+  /// Calls `visit(component, value)` for a leaf's answer before it is weighted, leaving out the
+  /// classes that get nothing.
   template <class Visit>
-  void for_each_term(std::size_t index, NodeId leaf, const Visit& visit) const {
+  void for_each_value(std::size_t index, NodeId leaf, const Visit& visit) const {
     const Tree& tree = *forest_.trees[index];
-    const double weight = weights_[index];
     if (forest_.aggregation == Aggregation::vote) {
-      for_each_vote(forest_.schema, tree, leaf, [&](std::uint32_t k) { visit(k, weight); });
+      for_each_vote(forest_.schema, tree, leaf, [&](std::uint32_t k) { visit(k, 1.0); });
     } else {
-      tree.for_each_value(leaf, [&](std::uint32_t k, double value) { visit(k, weight * value); });
+      tree.for_each_value(leaf, visit);
     }
   }
 
