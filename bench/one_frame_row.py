@@ -2,7 +2,7 @@
 
     python bench/one_frame_row.py
 
-scikit-learn gets the encoder that it needs, in a pipeline. Both sides have 100 trees and one thread.
+scikit-learn gets the encoder that it needs, in a pipeline. Both have 100 trees and one thread.
 """
 
 import time

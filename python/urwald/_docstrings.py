@@ -53,7 +53,7 @@ _PARAMETERS = {
         "from_dtype" adds the columns of a categorical dtype.""",
     "aggregation": """str or callable
         How the trees' answers are combined: "mean", "vote" (classes), "median" or "trimmed_mean"
-        (regression), "oob_weighted", or code of your own. `set_params` changes it with no refit.""",
+        (regression), "oob_weighted", or code of your own. `set_params` needs no refit.""",
     "tie_break": """{"first", "prior", "posterior", "random"}
         Which of several classes with the same score is predicted.""",
     "oob_score": """bool, str or callable

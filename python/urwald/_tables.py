@@ -15,6 +15,7 @@ from urwald._core.model import Feature, FeatureKind, Table
 from urwald._frames import Columns, columns_of, require_matrix
 
 _FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
+_MOST_ROWS = 2_000_000_000
 _MOST_COLUMNS = 2**31 - 1
 _NUMBER = Codec(Feature())
 
@@ -154,8 +155,9 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
             raise ValueError(
                 f"X has 0 {noun}(s) (shape={(rows, width)}) while a minimum of 1 is required."
             )
-    if width > _MOST_COLUMNS:
-        raise ValueError(f"X has {width} columns, and the limit is {_MOST_COLUMNS}")
+    for count, noun, most in ((rows, "rows", _MOST_ROWS), (width, "columns", _MOST_COLUMNS)):
+        if count > most:
+            raise ValueError(f"X has {count} {noun}, and the limit is {most}")
     names = columns.names
     _require_distinct(names or [])
     chosen = _chosen_columns(categorical_features, names, width)
