@@ -18,6 +18,7 @@ from sklearn.metrics import roc_auc_score
 import urwald
 from urwald._nodes import read_nodes
 from urwald.dask._dealing import fewest_shards
+from urwald.dask._narrowing import narrowed
 from urwald.dask._survey import Survey
 
 MEMORY_LIMIT = 600_000_000
@@ -71,11 +72,28 @@ def test_a_table_in_memory_gives_the_local_forest(client):
     assert_array_equal(forest.oob_decision_function_, local.oob_decision_function_)
 
 
+@pytest.mark.parametrize("kind", [urwald.RandomForestRegressor, urwald.ExtraTreesRegressor])
+def test_whole_numbers_travel_narrow_and_give_the_local_forest(client, kind):
+    rng = np.random.default_rng(0)
+    table = rng.integers(9, size=(1200, 8)) * [1.0, -1, 3000, 5000, 1, 1, 1, 1]
+    table[1, 4:] = 256, 0.5, np.nan, -0.0  # in a row that a sample passes over
+    y = table[:, :4].sum(axis=1) + rng.normal(size=1200) + 1e5 * (np.arange(1200) == 1)
+    forest = kind(20, bootstrap=True, oob_score=True, random_state=0)
+    sent = narrowed(forest._prepare(table, y).dataset).table.arguments[0]
+    assert [column.itemsize for column in sent] == [1, 2, 2, 8, 2, 8, 8, 1]
+    for given in (table, pd.DataFrame(table).astype({0: "category", 1: int})):
+        local = clone(forest).fit(given, y)
+        assert model_bytes(urwald.dask.fit(forest, given, y)) == model_bytes(local)
+
+
 def test_warm_starts_sparse_tables_and_quantiles(client):
     sparse = scipy.sparse.csr_array(X)
     forest = classifier(n_estimators=3, warm_start=True).fit(sparse, Y)
     urwald.dask.fit(forest.set_params(n_estimators=20), sparse, Y)
     assert model_bytes(forest) == model_bytes(classifier().fit(sparse, Y))
+    local = clone(forest).fit(sparse, Y).set_params(n_estimators=23).fit(X[::-2], Y[::-2])
+    urwald.dask.fit(forest.set_params(n_estimators=23), X[::-2], Y[::-2])
+    assert model_bytes(forest) == model_bytes(local)
     quantile = urwald.QuantileForestRegressor(20, random_state=0)
     fits = urwald.dask.fit(clone(quantile), X, X[:, 0]), quantile.fit(X, X[:, 0])
     assert_array_equal(*(fit.predict(X, quantiles=[0.1]) for fit in fits))

@@ -13,6 +13,7 @@ from urwald._core.train import Trainer
 from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._progress import progress
+from urwald.dask._narrowing import narrowed
 from urwald.dask._partitions import Rows
 from urwald.dask._workers import template_of, worker_threads
 
@@ -48,9 +49,8 @@ def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
     trees = range(job.earlier.forest.n_trees if job.earlier else 0, estimator.n_estimators)
     if not trees:  # A warm start with nothing to add, which a local fit warns of or refuses.
         return estimator._complete(job, estimator._grow(job))
-    grower = _Grower(
-        template_of(estimator), job.dataset, rows.criterion_data, job.options.seed, job.classes
-    )
+    dataset, seed = narrowed(job.dataset), job.options.seed
+    grower = _Grower(template_of(estimator), dataset, rows.criterion_data, seed, job.classes)
     ranges = _shrinking_ranges(trees, sum(client.nthreads().values()))
     parts = _grow_all(grower, ranges, client, estimator.verbose)
     if job.earlier:  # The earlier trees, in a forest that describes this fit.
