@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from urwald import _aggregation, _core, _criteria, _oob, _parameters, _training
 from urwald._cells import Array
+from urwald._class_weights import weigh_classes
 from urwald._core.model import Dataset, Forest, Table, Task
 from urwald._core.train import Options, Trainer
 from urwald._fitted import Fitted
@@ -99,7 +100,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         options = _training.growth_options(self, dataset)
         options.seed = seed
         if self._task is Task.classification:
-            _training.weigh_classes(options, self.class_weight, dataset, classes)
+            weigh_classes(options, self.class_weight, dataset, classes)
         options.criterion = _criteria.resolve(self.criterion, dataset, criterion_data)
         return options
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from itertools import filterfalse
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -103,6 +104,16 @@ def _time_cells(array: Array) -> Cells:
         values = ticks * {"s": 1e6, "ms": 1e3, "us": 1.0}[unit]
     values[np.isnat(array)] = np.nan
     return Cells(values, "datetime" if array.dtype.kind == "M" else "duration")
+
+
+def checked_texts(texts: list[str]) -> list[str]:
+    """Refuse what a model cannot store as UTF-8, such as a file name that was badly decoded."""
+    for text in filterfalse(str.isascii, texts):
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise ValueError(f"{text!a} is not valid Unicode") from None
+    return texts
 
 
 def native_numbers(array: Array) -> Array:

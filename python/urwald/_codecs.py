@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from urwald._cells import Array, Cells, Key, Moment, sorted_distinct
+from urwald._cells import Array, Cells, Key, Moment, checked_texts, sorted_distinct
 from urwald._core.model import Feature, FeatureKind
 from urwald._written import check_is_text, moment_in, number_in, plain_spelling
 
@@ -167,4 +167,4 @@ def learn_feature(name: str, cells: Cells, categorical: bool | None) -> Feature:
             return Feature(name, type="datetime")
         check_is_text(name, levels)
     kind = FeatureKind.ordered if ordered else FeatureKind.categorical
-    return Feature(name, kind, levels, type_name)
+    return Feature(name, kind, checked_texts(levels), type_name)

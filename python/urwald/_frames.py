@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -110,6 +110,8 @@ def columns_of(X: Any) -> Columns:
         if isinstance(frame, nw.LazyFrame):
             raise TypeError("X is a lazy frame; collect it first, or use urwald.dask")
     array = as_array(X, "X")
+    if array.ndim < 2 and (array.dtype.names or isinstance(next(array.flat, 0), Mapping)):
+        raise TypeError("X holds records or a dict of columns; make a dataframe of them first")
     require_matrix(array)
     return Columns(array)
 

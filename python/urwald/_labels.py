@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from urwald._cells import Array
+from urwald._cells import Array, checked_texts
 from urwald._core.model import Output
 from urwald._targets import distinct_values, read_weights, refuse_first, target_matrix
 
@@ -50,6 +50,8 @@ def known_labels(y: Array, classes: Sequence[Array]) -> Array:
 def accuracy(y: Any, predicted: Array, sample_weight: Any) -> float:
     """The share of right rows. scikit-learn's metric takes neither all labels nor all outputs."""
     truth, _ = target_matrix(y, len(predicted))
+    if not len(truth):
+        raise ValueError("a score needs at least 1 row, and X has 0")
     predicted = predicted.reshape(len(predicted), -1)
     if truth.shape != predicted.shape:
         raise ValueError(f"y has {truth.shape[1]} outputs, but the forest has {predicted.shape[1]}")
@@ -77,7 +79,7 @@ def output_of(classes: Array) -> Output:
     if kind == "O" and survives_as_text(classes) and not isinstance(classes[0], str):
         type_name = type(classes[0]).__name__
     labels = classes.astype(np.int64) if kind == "m" else classes
-    return Output([str(label) for label in labels], type_name)
+    return Output(checked_texts([str(label) for label in labels]), type_name)
 
 
 def classes_of(output: Output) -> Array:

@@ -17,6 +17,7 @@ from urwald._frames import Columns, columns_of, require_matrix
 _FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
 _MOST_ROWS = 2_000_000_000
 _MOST_COLUMNS = 2**31 - 1
+_CELL_ERRORS = TypeError, ValueError, OverflowError
 _NUMBER = Codec(Feature())
 
 
@@ -68,7 +69,7 @@ class TableReader:
         if 0 < columns.shape[0] <= _FEW_ROWS:
             try:
                 return self._few_rows(columns, order)
-            except (TypeError, ValueError):
+            except _CELL_ERRORS:
                 pass  # Reading by column finds the same fault, and names the column.
         return Table([self._column(columns, j, i) for j, i in enumerate(order)], columns.shape[0])
 
@@ -91,7 +92,7 @@ class TableReader:
     def _column(self, columns: Columns, j: int, source: int) -> Array:
         try:
             return self._codecs.get(j, _NUMBER).encode(columns.cells(source))
-        except (TypeError, ValueError) as error:
+        except _CELL_ERRORS as error:
             raise _in_column(self.names or columns.names, j, error) from None
 
     def _order(self, names: list[str] | None, width: int) -> Sequence[int]:
@@ -180,7 +181,7 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
             categorical = None if chosen is None else j in chosen
             features.append(learn_feature(names[j] if names else "", cells, categorical))
             arrays.append(Codec(features[j]).encode(cells))
-        except (TypeError, ValueError) as error:
+        except _CELL_ERRORS as error:
             raise _in_column(names, j, error) from None
     return TableReader(features), Table(arrays, rows)
 

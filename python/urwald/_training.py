@@ -10,18 +10,14 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from urwald._cells import Array
+from urwald._class_weights import fold_class_weights
 from urwald._core.model import Dataset, Output, Sampling, Schema, Table, Task
 from urwald._core.train import Options, Splitter
 from urwald._fitted import Fitted
-from urwald._labels import classes_of, learn_labels, output_of
+from urwald._labels import learn_labels, output_of
 from urwald._parameters import is_int
 from urwald._tables import TableReader, read_table
-from urwald._targets import (
-    finite_numbers,
-    read_groups,
-    read_weights,
-    target_matrix,
-)
+from urwald._targets import finite_numbers, read_groups, read_weights, target_matrix
 
 
 @dataclass
@@ -64,7 +60,7 @@ def read_job(
         classes = []
         dataset = Dataset(table, schema, None, finite_numbers(target, "y"), weights, groups)
     if len(classes) > 1:
-        dataset = _fold_class_weights(dataset, estimator.class_weight, estimator.bootstrap, classes)
+        dataset = fold_class_weights(dataset, estimator.class_weight, estimator.bootstrap, classes)
     return Job(dataset, reader, classes, earlier, _input_dtype(X, table))
 
 
@@ -74,58 +70,6 @@ def _input_dtype(X: Any, table: Table) -> dict[str, str]:
     dtype = getattr(X, "dtype", dtype) if not hasattr(X, "columns") else None
     numeric = isinstance(dtype, np.dtype) and dtype.kind in "fiub"
     return {"input_dtype": dtype.name} if numeric else {}  # type: ignore[union-attr]
-
-
-def _class_weights(choice: Any, classes: Array, labels: Array, weights: Array | None) -> Array:
-    """The weight of each class of one output."""
-    if isinstance(choice, str):
-        totals = np.bincount(labels, weights, len(classes))
-        shares = totals * np.count_nonzero(totals) / totals.sum()
-        return np.divide(1, shares, out=np.zeros(len(classes)), where=shares > 0)
-    if not isinstance(choice, Mapping):
-        raise ValueError(f"class_weight must have a dict for each output, not {choice!r}")
-    # Labels that the data lack are allowed, since a fold may lack a class, unless one is misspelt.
-    names = classes.tolist()
-    unweighted = [name for name in names if name not in choice]
-    if unweighted and len(choice) > len(names) - len(unweighted):
-        unknown = [name for name in choice if name not in names]
-        raise ValueError(
-            f"The classes, {unweighted}, are not in class_weight, which has {unknown} instead"
-        )
-    result = finite_numbers(np.array([choice.get(name, 1.0) for name in names]), "class_weight")
-    if (result < 0).any():
-        raise ValueError(f"class_weight is negative for class {names[result.argmin()]!r}")
-    return result
-
-
-def _balances_each_bag(class_weight: Any, bootstrap: bool) -> bool:
-    return bool(bootstrap) and isinstance(class_weight, str) and class_weight != "balanced"
-
-
-def _choices_by_output(class_weight: Any, outputs: int) -> list[Any]:
-    if isinstance(class_weight, str):
-        return [class_weight] * outputs
-    choices = class_weight if isinstance(class_weight, list) else [class_weight]
-    if len(choices) != outputs:
-        raise ValueError(
-            "For multi-output, class_weight should be a list of dicts, and the number of elements "
-            f"in class_weight should match number of outputs: {len(choices)} for {outputs}"
-        )
-    return choices
-
-
-def _fold_class_weights(
-    dataset: Dataset, class_weight: Any, bootstrap: bool, classes: list[Array]
-) -> Dataset:
-    """With several outputs, a row's weight is multiplied by that of each of its classes."""
-    if class_weight is None or _balances_each_bag(class_weight, bootstrap):
-        return dataset
-    assert dataset.labels is not None
-    weights: Any = 1.0 if dataset.weights is None else dataset.weights
-    choices = _choices_by_output(class_weight, len(classes))
-    for choice, known, labels in zip(choices, classes, dataset.labels.T, strict=True):
-        weights = weights * _class_weights(choice, known, labels, dataset.weights)[labels]
-    return Dataset(dataset.table, dataset.schema, dataset.labels, None, weights, dataset.groups)
 
 
 def count_features(choice: Any, total: int) -> int:
@@ -186,15 +130,3 @@ def growth_options(estimator: Any, dataset: Dataset) -> Options:
         size = getattr(estimator, name)
         setattr(options, name, size if is_int(size) else max(least, math.ceil(size * rows)))
     return options
-
-
-def weigh_classes(options: Options, class_weight: Any, dataset: Dataset, classes: Any) -> None:
-    """Put `class_weight` into the options, unless it is in the rows' weights already."""
-    if _balances_each_bag(class_weight, options.bootstrap):
-        options.balance_each_bag = True
-    elif class_weight is not None and len(outputs := dataset.schema.outputs) == 1:
-        classes = classes or [classes_of(outputs[0])]
-        assert dataset.labels is not None
-        (choice,) = _choices_by_output(class_weight, 1)
-        weights = _class_weights(choice, classes[0], dataset.labels.ravel(), dataset.weights)
-        options.class_weights = weights.tolist()

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,6 +15,15 @@ from urwald._core import model
 
 def own_impurity(p):
     return 1 - (p**3).sum(axis=-1)
+
+
+class Variance(urwald.Criterion):
+    def statistics(self, y, data):
+        return {"y": y}
+
+    def gain(self, left, right, parent):
+        gap = left.y / left.weight - right.y / right.weight
+        return left.weight * right.weight / parent.weight * gap**2
 
 
 def draw_case(seed):
@@ -35,13 +45,17 @@ def draw_case(seed):
         "min_samples_leaf": pick(1, 3),
         **pick({}, {}, {"max_depth": 3}, {"max_leaf_nodes": 6}, {"ccp_alpha": 0.005}),
     }
+    if family == "RandomForest" and not classes:
+        family = pick(family, "QuantileForest")
+    if classes <= 2:
+        parameters["monotonic_cst"] = pick(None, None, [1, 0, -1, 0, 0])
     if classes:
         y = signal.argsort().argsort() * classes // rows
         parameters["criterion"] = pick("gini", "entropy", "hellinger", own_impurity)
         parameters["class_weight"] = pick(None, "balanced", "balanced_subsample")
     else:
         y = np.exp(signal / 2)
-        parameters["criterion"] = pick("squared_error", "poisson", "absolute_error")
+        parameters["criterion"] = pick("squared_error", "poisson", "absolute_error", Variance())
     if family != "DecisionTree":
         parameters |= {"n_estimators": 6, "oob_score": True, "max_features_per_tree": pick(None, 3)}
         parameters |= pick({"bootstrap": True}, {"bootstrap": False, "max_samples": 0.6})
@@ -53,18 +67,19 @@ def draw_case(seed):
         else None,
     }
     estimator = getattr(urwald, family + ("Classifier" if classes else "Regressor"))(**parameters)
-    return estimator, pick(np.asarray, np.asarray, sp.csr_array)(X), y, arguments
+    return estimator, pick(np.asarray, pd.DataFrame, sp.csr_array)(X), y, arguments
 
 
 def answers(estimator, X):
     return estimator.predict_proba(X) if is_classifier(estimator) else estimator.predict(X)
 
 
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 @pytest.mark.parametrize("seed", range(150))
 def test_invariants(seed, tmp_path):
     estimator, X, y, arguments = draw_case(seed)
     expected = answers(estimator.fit(X, y, **arguments), X)
-    dense = X.toarray() if sp.issparse(X) else X
+    dense = X.toarray() if sp.issparse(X) else np.asarray(X)
 
     if is_classifier(estimator):
         assert_allclose(expected.sum(axis=1), 1)
@@ -73,6 +88,10 @@ def test_invariants(seed, tmp_path):
     assert_array_equal(answers(estimator, dense), expected)
     assert_array_equal(answers(estimator, sp.csc_array(dense)), expected)
     assert_array_equal(answers(estimator, dense[7:8]), expected[7:8])
+
+    if estimator.monotonic_cst:
+        rise = answers(estimator, dense + np.array([0.3, 0, -0.3, 0, 0])) - expected
+        assert (rise[:, 1] if is_classifier(estimator) else rise).min() >= -1e-12
 
     best = model.active_isa()
     try:

@@ -213,6 +213,12 @@ def test_class_weights_are_sample_weights(class_weight, y):
     assert_allclose(*(np.hstack(forest.predict_proba(X)) for forest in (weighted, plain)))
 
 
+def test_balanced_classes_take_weights_of_any_size():
+    forest = classifier(class_weight="balanced")
+    plain = forest.fit(X, LABELS).predict_proba(X)
+    assert_allclose(forest.fit(X, LABELS, np.full(300, 1e308)).predict_proba(X), plain)
+
+
 def test_balanced_subsample_balances_each_bag():
     for tree in classifier(class_weight="balanced_subsample").fit(X, LABELS):
         assert_allclose(tree.tree_.value[0, 0], 1 / 3)

@@ -293,6 +293,25 @@ def test_a_cell_must_be_one_value(column):
         read_table(frame(column))
 
 
+@pytest.mark.parametrize(
+    ("value", "message"), [("a\ud800", "not valid Unicode"), (10**400, "too large")], ids=["a", "b"]
+)
+def test_a_value_that_no_model_can_hold_is_refused(value, message):
+    with pytest.raises(ValueError, match=f"Column 'x'.*{message}"):
+        read_table(frame(objects(value, value)))
+
+
+@pytest.mark.parametrize("X", [{"a": [1]}, [{"a": 1}], np.zeros(2, [("a", float)])])
+def test_records_are_pointed_to_a_dataframe(X):
+    with pytest.raises(TypeError, match="make a dataframe"):
+        read_table(X)
+
+
+def test_too_many_rows_are_refused_before_they_are_read():
+    with pytest.raises(ValueError, match="2000000001 rows, and the limit"):
+        read_table(np.broadcast_to(0.0, (2_000_000_001, 1)))
+
+
 def test_native_numbers_are_not_copied():
     matrix = np.arange(200, dtype=np.float32).reshape(50, 4)
     for X in (matrix, matrix[::-2, ::2], np.asfortranarray(matrix), matrix > 3):
