@@ -53,12 +53,12 @@ inline Lane<V> fold(V v) {
   }
 }
 
-template <int Distance = 1>
-inline Ints running_sum(Ints v) {
-  if constexpr (Distance == kIntLanes) {
+template <class V, int Distance = 1>
+inline V running_sum(V v) {
+  if constexpr (Distance == kLanes<V>) {
     return v;
   } else {
-    return running_sum<2 * Distance>(v + shuffled<Raised<Distance>>(Ints{}, v));
+    return running_sum<V, 2 * Distance>(v + shuffled<Raised<Distance>>(V{}, v));
   }
 }
 
@@ -111,6 +111,10 @@ class Thresholds {
     } else {
       return _mm256_cmpge_epi32_mask(__m256i(ranks_), _mm256_set1_epi32(rank));
     }
+  }
+
+  auto below(std::int32_t rank) const {
+    return static_cast<decltype(reached_by(rank))>(~reached_by(rank));
   }
 
  private:
@@ -180,7 +184,8 @@ class Thresholds {
     if constexpr (sizeof(T) == 8) ranks_ = shuffled<Zipped<0>>(ranks_, ranks_);
   }
 
-  Ints reached_by(std::int32_t rank) const { return ~(rank > ranks_); }
+  Ints reached_by(std::int32_t rank) const { return ~below(rank); }
+  Ints below(std::int32_t rank) const { return rank > ranks_; }
 
  private:
   Ints ranks_;
@@ -204,14 +209,16 @@ inline std::size_t count_lanes(LaneBits bits) {
 /// A sum of doubles in eight interleaved parts, so that it rounds alike at every vector width.
 inline constexpr std::size_t kOrderedLanes = 8;
 
-struct OrderedSum {
-  static constexpr std::size_t kParts = kOrderedLanes / kDoubleLanes;
-  Doubles parts[kParts] = {};
+template <class T>
+struct LaneSum {
+  static constexpr std::size_t kParts = std::is_integral_v<T> ? 1 : kOrderedLanes / kDoubleLanes;
+  Vector<T> parts[kParts] = {};
 
-  double total() {
+  T total() {
     for (std::size_t half = kParts / 2; half > 0; half /= 2) {
       for (std::size_t p = 0; p < half; ++p) parts[p] += parts[p + half];
     }
     return fold<Fold::sum>(parts[0]);
   }
 };
+using OrderedSum = LaneSum<double>;

@@ -21,7 +21,9 @@ struct Block {
   std::int32_t* thresholds;  ///< Padded with column.high.
   Sum* sums;
   double* gains;
-  double top;  ///< The greatest gain.
+
+  /// One vector after the gains: the greatest of them in each lane.
+  double* tops() const { return gains + padded(size); }
 
   /// Room for the padding, a bucket of the gaps, and what is left of the first threshold.
   std::size_t stride() const { return padded(size) + kPadding; }

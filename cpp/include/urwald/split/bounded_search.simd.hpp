@@ -2,6 +2,7 @@
 //
 //   compare   few candidates: each lane is a threshold, and every row adds itself to the lanes
 //             that it is at or below
+//   sift      very few candidates, many rows: each lane is a row, in one pass for each threshold
 //   scatter   many candidates: a histogram over the node's own range of ranks, of which only the
 //             buckets' edges are scored
 //   refine    the rows of the buckets whose bound beats the best gain are searched again alone
@@ -49,15 +50,17 @@ class BoundedSearch final : public Search {
     }
     accumulate(rows, blocks, end, base);
 
-    double top = -kInfinity;
+    Doubles tops = splat<Doubles>(-kInfinity);
     bool hidden = false;
     for (Block<Sum>* block = blocks; block != end; ++block) {
       if (block->column.has_missing && !block->missing_left) send_gaps_left(*block, block[1]);
-      score(*block);
-      top = std::max(top, block->top);
+      const Doubles own = tally_.score(*block);
+      store(block->tops(), own);
+      tops = lane_max(tops, own);
       hidden |= block->shift > 0;
     }
-    if (top >= best.floor()) offer(blocks, best.tie_floor(top), best);
+    if (const double top = fold<Fold::max>(tops); top >= best.floor())
+      offer(blocks, end, top, best);
     if (!hidden) return;
     for (const Block<Sum>* block = blocks; block != end; ++block) {
       if (block->shift > 0) refine(rows, *block, best);
@@ -68,7 +71,8 @@ class BoundedSearch final : public Search {
   void lay_out(Block<Sum>& block, const RankColumn& column, std::size_t rows) {
     const auto span = static_cast<std::size_t>(column.high - column.low);
     const bool few_rows = rows <= Tally::kMostComparedRows;
-    const bool by_row = few_rows && span > rows;
+    // If the rows fit one vector, all columns take the same path, which the processor can predict.
+    const bool by_row = few_rows && span > (rows < kLanes<Sums> ? 0 : rows);
     block.column = column;
     block.bucketed = !few_rows && span >= Tally::kMostComparedRanks;
     block.shift = block.bucketed ? tally_.bucket_shift(rows, span) : 0;
@@ -88,7 +92,7 @@ class BoundedSearch final : public Search {
 
   void allocate_sums(Block<Sum>& block) {
     block.sums = arena_.take<Sum>(tally_.statistics() * block.stride() + kPadding);
-    block.gains = arena_.take<double>(padded(block.size));
+    block.gains = arena_.take<double>(padded(block.size) + kDoubleLanes);
   }
 
   void accumulate(const Rows& rows, const Block<Sum>* block, const Block<Sum>* end,
@@ -98,6 +102,10 @@ class BoundedSearch final : public Search {
     std::size_t part_count = 0;
     std::size_t bucketed_count = 0;
     for (; block != end; block += 1 + block->column.has_missing) {
+      if (sifts(*block, rows)) {
+        sift(rows, *block, base);
+        continue;
+      }
       if (block->bucketed) {
         bucketed[bucketed_count++] = block;
         if (bucketed_count < kInterleaved) continue;
@@ -120,6 +128,21 @@ class BoundedSearch final : public Search {
     if (bucketed_count == 1) tally_.template scatter<1>(rows, bucketed, base, arena_);
   }
 
+  bool sifts(const Block<Sum>& block, const Rows& rows) const {
+    return rows.count >= tally_.least_sifted_rows() && block.size <= Tally::kMostSiftedRanks;
+  }
+
+  void sift(const Rows& rows, const Block<Sum>& block, const Sum* base) const {
+    // The last threshold sends the whole node left, unless there are gaps or this is only a slice.
+    const bool whole_node = rows.count == tally_.rows().count && !block.column.has_missing;
+    const std::size_t size = block.size - static_cast<std::size_t>(whole_node);
+    for (std::size_t i = 0; i < size; ++i) tally_.sift(rows, block, i, base);
+    for (std::size_t s = 0; s < tally_.statistics(); ++s) {
+      Sum* const left = block.left(s);
+      std::fill(left + size, left + kPadding, whole_node ? tally_.total(s) : left[size - 1]);
+    }
+  }
+
   /// The same cuts with the gaps on the left: they are what the last threshold leaves over.
   void send_gaps_left(const Block<Sum>& block, Block<Sum>& twin) {
     twin = block;
@@ -134,18 +157,22 @@ class BoundedSearch final : public Search {
     }
   }
 
-  void score(Block<Sum>& block) const { block.top = fold<Fold::max>(tally_.score(block)); }
-
-  /// Offers the first cut, in the order of ties, whose gain reaches `floor`.
-  static void offer(const Block<Sum>* block, double floor, BestCut& best) {
-    while (block->top < floor) ++block;
+  /// Offers the first cut, in the order of ties, whose gain ties with `top`.
+  static void offer(const Block<Sum>* first, const Block<Sum>* end, double top, BestCut& best) {
+    const Doubles floor = splat<Doubles>(best.tie_floor(top));
+    const Block<Sum>* block = first;
+    LaneBits reached = 0;
+    for (const Block<Sum>* other = first; other != end; ++other) {
+      reached |= at_least(load<Doubles>(other->tops()), floor);
+      block += reached == 0;  // Which block it is cannot be predicted, so no branch.
+    }
     const Doubles none = splat<Doubles>(kMissingRank);
     Doubles rank = none;
     for (std::size_t i = 0; i < block->size; i += kDoubleLanes) {
       const Doubles gains = load<Doubles>(block->gains + i);
       rank = lane_min(rank, gains >= floor ? as_doubles(block->thresholds + i) : none);
     }
-    best.offer({block->top, block->column.slot, static_cast<std::int32_t>(fold<Fold::min>(rank)),
+    best.offer({top, block->column.slot, static_cast<std::int32_t>(fold<Fold::min>(rank)),
                 block->missing_left});
   }
 
@@ -244,38 +271,3 @@ class BoundedSearch final : public Search {
   Tally tally_;
   Arena arena_;
 };
-
-/// The least shift that leaves at most `buckets` buckets for the ranks 0 .. span.
-inline int shift_for(std::size_t span, std::size_t buckets) {
-  const int shift = std::max(0, __builtin_clzll(buckets) - __builtin_clzll(span));
-  return shift + ((span >> shift) >= buckets);
-}
-
-/// Rows are scattered this many at a time, so that their bucket numbers stay in the first cache.
-inline constexpr std::size_t kScatterChunk = 256;
-
-/// The bucket of each of `count` rows from `first`, times 2^Scale. Gaps go past the padding.
-template <int Scale, class Sum>
-inline void number_buckets(const Block<Sum>& block, std::size_t first, std::size_t count,
-                           std::uint32_t* buckets) {
-  const std::int32_t* ranks = block.column.ranks + first;
-  const std::int32_t low = block.column.low;
-  const int shift = block.shift;
-  const Ints gaps = splat<Ints>(static_cast<std::int32_t>(padded(block.size)));
-  for (std::size_t i = 0; i < count; i += kIntLanes) {
-    const Words offsets = load<Words>(ranks + i) - static_cast<std::uint32_t>(low);
-    store(buckets + i, Words(lane_min(Ints(offsets >> shift), gaps)) << Scale);
-  }
-}
-
-/// Not negative where a left side between `least` and `most` can leave `needed` on both sides.
-inline Doubles slack(Doubles least, Doubles most, double total, double needed) {
-  return lane_min(most, total - least) - needed;
-}
-
-/// Stores the values that have slack, and -infinity for the rest. Returns the running maximum.
-inline Doubles keep(Doubles values, Doubles slack, double* to, Doubles top) {
-  values = slack >= 0 ? values : splat<Doubles>(-kInfinity);
-  store(to, values);
-  return lane_max(values, top);
-}

@@ -32,6 +32,11 @@ class GiniImpurity {
   static double scale(double weight) { return 0.01 * weight; }
   void open(const ClassNode& /*node*/) {}
 
+  /// Of separating a node's two classes.
+  static double perfect_gain(const ClassNode& node) {
+    return 2 * node.totals[0] * node.totals[1] / node.weight;
+  }
+
   Doubles gain(const ClassNode& node, ClassSums<Weight> sums, std::ptrdiff_t i,
                Doubles left) const {
     Doubles squares = square(node, 0, sums.of(0, i), left);
@@ -87,6 +92,8 @@ class EntropyImpurity {
     loss_ = f(splat<Doubles>(node.weight))[0];
     for (std::size_t k = 0; k < node.classes; ++k) loss_ -= f(splat<Doubles>(node.totals[k]))[0];
   }
+
+  double perfect_gain(const ClassNode& /*node*/) const { return loss_; }
 
   Doubles gain(const ClassNode& node, ClassSums<Weight> sums, std::ptrdiff_t i,
                Doubles left) const {

@@ -10,60 +10,57 @@ class ClassTally {
   // The strategy may follow the vector width only where sums do not depend on their order.
   static constexpr std::size_t kMostComparedRows = kWhole ? 16 + 3 * kIntLanes : 32;
   static constexpr std::size_t kMostComparedRanks = kWhole ? 2 * kIntLanes : 8;
+  static constexpr std::size_t kMostSiftedRanks = kWhole ? 1 + kIntLanes / 2 : 3;
 
-  /// The rows that add up to one statistic: a class, or last, all rows with a weight of 1.
-  struct Run {
-    const Weight* weights;
-    std::uint32_t begin;
-    std::uint32_t end;
-  };
   struct Rows {
     std::size_t count;
-    const Run* runs;
+    const Weight* weights;
+    const std::uint32_t* starts;  ///< Of each class's run, and last, the count.
   };
 
   explicit ClassTally(const FusedSetup& setup)
-      : runs_(setup.classes + 1),
+      : starts_(setup.classes + 1),
         labels_(setup.classes),
+        passed_(setup.classes + 1),
         totals_(setup.classes + 1),
         zeros_(setup.classes + 1),
-        ones_(setup.counted ? setup.rows : 0, 1),
+        ones_(setup.counted ? setup.rows + kPadding : 0, 1),
         counted_(setup.counted),
-        impurity_(setup.rows) {}
+        impurity_(setup.rows) {
+    starts_.data()[0] = 0;
+    passed_.data()[0] = 0;
+    node_.totals = totals_.data();
+  }
 
   NodeSummary open(const NodeRows& rows) {
-    count_ = rows.count;
-    std::size_t classes = 0;
-    double weight = 0;
-    if constexpr (!kWhole) weights_.reserve(rows.count);
-    for (std::size_t begin = 0; begin < rows.count; begin = runs_[classes++].end) {
-      labels_[classes] = rows.labels[begin];
-      totals_[classes] = add_run(rows, begin, runs_[classes]);
-      weight += totals_[classes];
-    }
-    runs_[classes] = {ones_.data(), 0, static_cast<std::uint32_t>(rows.count)};
-    totals_[classes] = static_cast<double>(rows.count);
-    node_ = {totals_.data(), classes, weight, 0};
-    return {weight, classes == 1, Impurity<Weight>::scale(weight)};
+    find_runs(rows);
+    totals_.data()[node_.classes] = static_cast<double>(rows.count);
+    // The labels tell this long before the runs do, and the grower branches on it.
+    const bool pure = rows.labels[0] == rows.labels[rows.count - 1];
+    const double scale = Impurity<Weight>::scale(node_.weight);
+    if (pure) return {node_.weight, true, scale};
+    impurity_.open(node_);
+    return {node_.weight, false, scale,
+            node_.classes == 2 ? impurity_.perfect_gain(node_) : kInfinity};
   }
 
   void write_leaf(TreeDraft& tree) const {
     for (std::size_t k = 0; k < node_.classes; ++k) {
-      tree.classes.push_back(labels_[k]);
-      tree.values.push_back(totals_[k] / node_.weight);
+      tree.classes.push_back(labels_.data()[k]);
+      tree.values.push_back(node_.totals[k] / node_.weight);
     }
   }
 
   void limit(const LeafLimits& limits) {
-    node_.least = least_side(limits, kWhole, node_.weight, count_);
+    node_.least = least_side(limits, kWhole, node_.weight, rows_.count);
     least_rows_ = static_cast<double>(limits.rows);
-    impurity_.open(node_);
+    if (node_.classes == 1) impurity_.open(node_);  // A blind cut splits a pure node too.
   }
 
-  Rows rows() const { return {count_, runs_.data()}; }
+  const Rows& rows() const { return rows_; }
   std::size_t statistics() const { return node_.classes + counted_; }
   const Weight* zeros() const { return zeros_.data(); }
-  Weight total(std::size_t statistic) const { return static_cast<Weight>(totals_[statistic]); }
+  Weight total(std::size_t statistic) const { return static_cast<Weight>(node_.totals[statistic]); }
 
   int bucket_shift(std::size_t rows, std::size_t span) const {
     if (span < std::min<std::size_t>(2 * rows, 1024)) return 0;
@@ -71,27 +68,25 @@ class ClassTally {
   }
 
   Rows subset(const Rows& rows, Span<const std::int32_t> picked, Arena& arena) const {
-    Run* const runs = arena.take<Run>(node_.classes + 1);
-    Weight* const weights = arena.take<Weight>(picked.size());
+    auto* const starts = arena.take<std::uint32_t>(node_.classes + 1);
+    Weight* const weights = arena.take<Weight>(picked.size() + kPadding);
     const auto count = static_cast<std::uint32_t>(picked.size());
-    for (std::uint32_t i = 0; i < count; ++i) weights[i] = rows.runs[0].weights[picked[i]];
-    std::uint32_t begin = 0;
-    for (std::size_t k = 0; k + 1 < node_.classes; ++k) {
-      const Ints limit = splat<Ints>(static_cast<std::int32_t>(rows.runs[k].end));
-      std::uint32_t end = begin;
-      for (std::size_t step = kIntLanes; step == kIntLanes; end += step) {
-        step = count_lanes(above(limit, load<Ints>(&picked[end])) & first_lanes(count - end));
+    for (std::uint32_t i = 0; i < count; ++i) weights[i] = rows.weights[picked[i]];
+    std::uint32_t start = starts[0] = 0;
+    for (std::size_t k = 1; k < node_.classes; ++k) {
+      const Ints limit = splat<Ints>(static_cast<std::int32_t>(rows.starts[k]));
+      for (std::size_t step = kIntLanes; step == kIntLanes; start += step) {
+        step = count_lanes(above(limit, load<Ints>(&picked[start])) & first_lanes(count - start));
       }
-      runs[k] = {weights, std::exchange(begin, end), end};
+      starts[k] = start;
     }
-    runs[node_.classes - 1] = {weights, begin, count};
-    runs[node_.classes] = {ones_.data(), 0, count};
-    return {count, runs};
+    starts[node_.classes] = count;
+    return {count, weights, starts};
   }
 
   void add_up(const Rows& rows, Weight* sums) const {
     for (std::size_t s = 0; s < statistics(); ++s) {
-      const Run run = rows.runs[s];
+      const Run run = run_of(rows, s);
       sums[s] = std::accumulate(run.weights + run.begin, run.weights + run.end, Weight{0});
     }
   }
@@ -105,7 +100,7 @@ class ClassTally {
       ranks[p] = parts[p].block->column.ranks;
     }
     for (std::size_t s = 0, end = statistics(); s < end; ++s) {
-      const Run run = rows.runs[s];
+      const Run run = run_of(rows, s);
       Weights sums[N];
       URWALD_UNROLL for (Weights& sum : sums) sum = splat<Weights>(base[s]);
       for (std::size_t i = run.begin; i < run.end; ++i) {
@@ -120,6 +115,18 @@ class ClassTally {
     }
   }
 
+  std::size_t least_sifted_rows() const { return kMostComparedRows + 32 * statistics(); }
+
+  void sift(const Rows& rows, const Block<Weight>& block, std::size_t at,
+            const Weight* base) const {
+    for (std::size_t s = 0; s < statistics(); ++s) {
+      const Run run = run_of(rows, s);
+      const auto sums = sum_at_most<Weight, 1>(block.thresholds[at], block.column.ranks + run.begin,
+                                               {run.weights + run.begin}, run.end - run.begin);
+      block.left(s)[at] = base[s] + sums[0];
+    }
+  }
+
   template <std::size_t N>
   void scatter(const Rows& rows, const Block<Weight>* const* blocks, const Weight* base,
                Arena& /*arena*/) const {
@@ -128,7 +135,7 @@ class ClassTally {
       std::fill_n(blocks[b]->left(0), statistics() * blocks[b]->stride(), 0);
     }
     for (std::size_t s = 0; s < statistics(); ++s) {
-      const Run run = rows.runs[s];
+      const Run run = run_of(rows, s);
       Weight* histograms[N];
       URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) histograms[b] = blocks[b]->left(s);
       for (std::size_t first = run.begin; first < run.end; first += kScatterChunk) {
@@ -180,29 +187,56 @@ class ClassTally {
  private:
   using Weights = Vector<Weight>;
 
-  /// Finds the run of the class that starts at `begin`, and returns its weight.
-  double add_run(const NodeRows& rows, std::size_t begin, Run& run) const {
-    const std::int32_t label = rows.labels[begin];
-    std::size_t end = begin;
-    Weight total = 0;
-    if constexpr (kWhole) {
-      Ints sum{};
-      for (std::size_t step = kIntLanes; step == kIntLanes; end += step) {
-        const LaneBits later = above(load<Ints>(rows.labels + end), splat<Ints>(label));
-        step = count_lanes(~later & first_lanes(rows.count - end));
-        sum += lane_numbers<Ints>() < static_cast<int>(step) ? load<Ints>(rows.draws + end) : 0;
+  /// The rows that add up to one statistic: a class, or last, all rows with a weight of 1.
+  struct Run {
+    const Weight* weights;
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  Run run_of(const Rows& rows, std::size_t statistic) const {
+    if (statistic == node_.classes) return {ones_.data(), 0, rows.count};
+    return {rows.weights, rows.starts[statistic], rows.starts[statistic + 1]};
+  }
+
+  /// Finds where each class starts, and what it weighs.
+  void find_runs(const NodeRows& rows) {
+    const std::size_t count = rows.count;
+    std::size_t classes = 0;
+    Words earlier{};  // Adds up to the draws before the vector at hand.
+    for (std::size_t i = 0; i < count; i += kIntLanes) {
+      const Ints labels = load<Ints>(rows.labels + i);
+      const LaneBits followed = first_lanes(count - i - 1);
+      const LaneBits ends =
+          (above(load<Ints>(rows.labels + i + 1), labels) | ~followed) & first_lanes(count - i);
+      const Words draws = kWhole ? load<Words>(rows.draws + i) : Words{};
+      if (ends != 0) {
+        const Compress pick(ends);
+        pick(labels, labels_.data() + classes);
+        pick(lane_numbers<Ints>() + static_cast<int>(i + 1), starts_.data() + 1 + classes);
+        pick(Ints(running_sum(draws) + fold<Fold::sum>(earlier)), passed_.data() + 1 + classes);
+        classes += count_lanes(ends);
       }
-      total = fold<Fold::sum>(sum);
-      run.weights = rows.draws;
-    } else {
-      for (; end < rows.count && rows.labels[end] == label; ++end) {
-        total += weights_.data()[end] = rows.weights[end];
-      }
-      run.weights = weights_.data();
+      earlier += draws;
     }
-    run.begin = static_cast<std::uint32_t>(begin);
-    run.end = static_cast<std::uint32_t>(end);
-    return total;
+    node_.classes = classes;
+    double* const totals = totals_.data();
+    if constexpr (kWhole) {
+      rows_ = {count, rows.draws, starts_.data()};
+      const std::int32_t* const passed = passed_.data();
+      for (std::size_t k = 0; k < classes; ++k) totals[k] = passed[k + 1] - passed[k];
+      node_.weight = passed[classes];
+    } else {
+      rows_ = {count, weights_.reserve(count), starts_.data()};
+      for (std::size_t i = 0; i < count; i += kDoubleLanes) {
+        store(weights_.data() + i, joined(rows.weights, i));
+      }
+      for (std::size_t k = 0; k < classes; ++k) {
+        totals[k] = std::accumulate(rows_.weights + rows_.starts[k],
+                                    rows_.weights + rows_.starts[k + 1], 0.0);
+      }
+      node_.weight = std::accumulate(totals, totals + classes, 0.0);
+    }
   }
 
   static void cumulate(Weight* histogram, std::size_t size, Weight base) {
@@ -221,18 +255,19 @@ class ClassTally {
 
   Doubles row_slack(ClassSums<Weight> sums, std::ptrdiff_t least, std::ptrdiff_t most) const {
     return slack(sums.of(node_.classes, least), sums.of(node_.classes, most),
-                 totals_[node_.classes], least_rows_);
+                 node_.totals[node_.classes], least_rows_);
   }
 
-  std::vector<Run> runs_;
-  std::vector<std::int32_t> labels_;
-  std::vector<double> totals_;
+  Buffer<std::uint32_t> starts_;
+  Buffer<std::int32_t> labels_;
+  Buffer<std::int32_t> passed_;  ///< The draws before each class.
+  Buffer<double> totals_;
   std::vector<Weight> zeros_;
   std::vector<Weight> ones_;
   Buffer<double> weights_;
   bool counted_;  ///< Whether leaves need more than one row, so that rows have to be counted.
   Impurity<Weight> impurity_;
   ClassNode node_{};
-  std::size_t count_ = 0;
+  Rows rows_{};
   double least_rows_ = 1;
 };

@@ -4,6 +4,8 @@ inline Doubles joined(DoublePlanes planes, std::size_t i) {
   return Doubles(shuffled<Zipped<0>>(load<Words>(planes.low + i), load<Words>(planes.high + i)));
 }
 
+#include "urwald/split/tally_steps.simd.hpp"
+// The tallies build on those steps.
 #include "urwald/split/bounded_search.simd.hpp"
 #include "urwald/split/class_impurity.simd.hpp"
 #include "urwald/split/class_tally.simd.hpp"

@@ -124,6 +124,8 @@ struct NodeSummary {
   double weight = 0;
   bool pure = false;  ///< No split can gain anything.
   double scale = 0;   ///< For BestCut.
+  /// The gain of a cut that leaves two pure sides, if the node could have one.
+  double perfect_gain = kInfinity;
 };
 
 /// Finds the best cut of one node at a time. Each thread has its own.

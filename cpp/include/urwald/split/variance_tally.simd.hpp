@@ -5,8 +5,9 @@ template <bool Whole>
 class VarianceTally {
  public:
   using Sum = double;
-  static constexpr std::size_t kMostComparedRows = 32;
+  static constexpr std::size_t kMostComparedRows = 48;
   static constexpr std::size_t kMostComparedRanks = 16;
+  static constexpr std::size_t kMostSiftedRanks = 4;
 
   struct Rows {
     std::size_t count;
@@ -118,6 +119,17 @@ class VarianceTally {
       store(block.left(kWeight) + i, base[kWeight] + weights[p]);
       store(block.left(kDeviation) + i, base[kDeviation] + deviations[p]);
     }
+  }
+
+  static constexpr std::size_t least_sifted_rows() { return 2 * kMostComparedRows; }
+
+  static void sift(const Rows& rows, const Block<double>& block, std::size_t at,
+                   const double* base) {
+    const auto [weight, deviation, count] = sum_at_most<double, 2>(
+        block.thresholds[at], block.column.ranks, {rows.weights, rows.deviations}, rows.count);
+    block.left(kRows)[at] = base[kRows] + count;
+    block.left(kWeight)[at] = base[kWeight] + weight;
+    block.left(kDeviation)[at] = base[kDeviation] + deviation;
   }
 
   template <std::size_t N>

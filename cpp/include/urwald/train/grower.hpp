@@ -18,5 +18,26 @@
 #include "urwald/train/growth.hpp"
 #include "urwald/train/sapling.hpp"
 
+namespace urwald::detail {
+
+// Filters for FeatureDraw::take, which could not inline them from inside an instruction set.
+
+struct AnyFeature {
+  bool operator()(std::uint32_t /*feature*/) const { return true; }
+};
+
+/// Passes the features that have any of `bits` set in their field.
+struct VaryingFeature {
+  const char* bits;
+  const Field* fields;
+
+  bool operator()(std::uint32_t feature) const {
+    const Field& field = fields[feature];
+    return (load_word(bits + field.byte) >> field.shift & field.mask) != 0;
+  }
+};
+
+}  // namespace urwald::detail
+
 #define URWALD_KERNELS "urwald/train/grower.simd.hpp"
 #include "urwald/detail/each_isa.hpp"

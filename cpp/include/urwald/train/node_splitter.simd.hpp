@@ -1,3 +1,5 @@
+#include "urwald/train/random_cuts.simd.hpp"
+
 /// The cut that a node is going to be split by.
 struct Decision {
   Cut cut;
@@ -11,7 +13,7 @@ struct Decision {
 class NodeSplitter {
  public:
   NodeSplitter(Search& search, FeatureSource& source, const std::vector<Scale>& scales)
-      : search_(search), source_(source), scales_(scales) {}
+      : search_(search), source_(source), cutter_(scales) {}
 
   /// The search has the node open. Returns false if no cut is allowed, or none gains enough.
   bool decide(Frame& frame, const NodeSummary& summary, const GrowthRules& rules,
@@ -21,13 +23,15 @@ class NodeSplitter {
     const bool blind = rules.splitter == Splitter::blind;
     Random random(frame.seed);
     BestCut best(summary.scale);
+    const double perfect = best.tie_floor(summary.perfect_gain);
+    const std::size_t batch = batch_for(frame.count, perfect < kInfinity);
     source_.open(frame);
     for (int attempts = blind ? kBlindAttempts : 1; attempts > 0 && !best.found(); --attempts) {
       FeatureDraw features(frame.live, random);
       varied_.clear();
+      // A later column could only tie with a perfect cut, and would lose the tie.
       for (std::size_t wanted = blind ? 1 : rules.max_features;
-           wanted > 0 && !features.exhausted();) {
-        const std::size_t batch = std::clamp<std::size_t>(kBatchCells / frame.count, 4, kBatch);
+           wanted > 0 && !features.exhausted() && best.cut().gain < perfect;) {
         const Span<RankColumn> columns = source_.draw(frame, features, std::min(wanted, batch));
         scan(frame, columns, rules, random, worker, best, decision);
         wanted -= columns.size();
@@ -41,11 +45,11 @@ class NodeSplitter {
   /// Bounds the memory of a batch of columns, and the time between two polls.
   static constexpr std::size_t kBatchCells = std::size_t{1} << 20;
 
-  struct RandomCut {
-    double threshold;
-    std::int32_t rank;
-    bool missing_left;
-  };
+  /// How many columns to load at once: few, where one of the first may well cut perfectly.
+  static std::size_t batch_for(std::size_t rows, bool may_be_perfect) {
+    if (rows <= 16 && may_be_perfect) return rows == 2 ? 1 : 8;
+    return rows <= kBatchCells / kBatch ? kBatch : std::max<std::size_t>(kBatchCells / rows, 4);
+  }
 
   void scan(const Frame& frame, Span<RankColumn> columns, const GrowthRules& rules, Random& random,
             const Worker& worker, BestCut& best, Decision& decision) {
@@ -56,10 +60,7 @@ class NodeSplitter {
     }
     const bool drawn = rules.splitter != Splitter::best;
     RandomCut cuts[kBatch];
-    for (std::size_t c = 0; drawn && c < columns.size(); ++c) {
-      cuts[c] = draw_cut(columns[c], random);
-      reduce_to_sides(columns[c], frame.count, cuts[c]);
-    }
+    if (drawn) cutter_.cut(columns, frame.count, random, cuts);
     if ((unpolled_ += (frame.count + 64) * columns.size()) > kBatchCells / 4) {
       unpolled_ = 0;
       worker.poll();
@@ -77,43 +78,9 @@ class NodeSplitter {
     decision.cut.missing_left = cuts[c].missing_left;
   }
 
-  /// Extra trees: a threshold that is uniform between the node's extremes.
-  RandomCut draw_cut(const RankColumn& column, Random& random) const {
-    if (column.low == column.high) return {kInfinity, column.high, false};  // Missing or not.
-    const Scale& scale = scales_[column.feature];
-    const double low = scale[column.low];
-    const double high = scale[column.high];
-    const double share = random.uniform();
-    double threshold = low * (1 - share) + high * share;
-    if (!(std::isfinite(threshold) && low <= threshold && threshold < high)) {
-      // An extreme is infinite, or rounding has reached one: be uniform in the ranks instead.
-      const auto rank = column.low + static_cast<std::int32_t>(share * (column.high - column.low));
-      threshold = scale.between(rank, rank + 1);
-    }
-    return {threshold, scale.rank_at_most(threshold, column.low, column.high),
-            (random.next() & 1) != 0};
-  }
-
-  /// Leaves the column one cut, so that any search can score it.
-  static void reduce_to_sides(RankColumn& column, std::size_t count, const RandomCut& cut) {
-    if (!column.places.empty()) count = column.places.size();
-    column.zero_rank = column.zero_rank > cut.rank ? 1 : 0;
-    auto* const ranks = const_cast<std::int32_t*>(column.ranks);
-    const Ints gap_side = splat<Ints>(cut.missing_left ? 0 : 1);
-    for (std::size_t i = 0; i < count; i += kIntLanes) {
-      const Ints rank = load<Ints>(ranks + i);
-      const Ints side = rank == kMissingRank ? gap_side : (rank > cut.rank ? 1 : Ints{});
-      const auto inside = lane_numbers<Ints>() < static_cast<std::int32_t>(count - i);
-      store(ranks + i, inside ? side : rank);
-    }
-    column.low = 0;
-    column.high = 1;
-    column.has_missing = false;
-  }
-
   Search& search_;
   FeatureSource& source_;
-  const std::vector<Scale>& scales_;
+  RandomCutter cutter_;
   std::vector<std::uint32_t> varied_;  ///< The features drawn for the node, by slot.
   std::size_t unpolled_ = 0;
 };

@@ -31,19 +31,6 @@ class PackedSource final : public FeatureSource {
   }
 
  private:
-  struct AnyFeature {
-    bool operator()(std::uint32_t /*feature*/) const { return true; }
-  };
-  struct VaryingFeature {
-    const char* bits;
-    const Field* fields;
-
-    bool operator()(std::uint32_t feature) const {
-      const Field& field = fields[feature];
-      return (load_word(bits + field.byte) >> field.shift & field.mask) != 0;
-    }
-  };
-
   /// Finds the bits in which the node's rows differ, which tells the constant features of a whole
   /// word or row at once.
   void screen(const Frame& frame) {
