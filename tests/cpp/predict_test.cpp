@@ -115,6 +115,7 @@ class Case {
     for (const auto name : detail::kIsaNames) {
       detail::active_isa() = detail::isa_at_most(name);
       EXPECT_EQ(apply(forest, table, {1, {}}), expected) << name;
+      EXPECT_EQ(leaves_in_blocks(table), expected) << name;
     }
     EXPECT_EQ(apply(forest, table, {3, {}}), expected);
   }
@@ -124,6 +125,21 @@ class Case {
   std::vector<double> cells;
 
  private:
+  /// As apply(), which would take a wide table row by row.
+  std::vector<NodeId> leaves_in_blocks(const Table& table) const {
+    std::vector<NodeId> all(table.rows() * drafts.size());
+    detail::for_each_block(forest, table, {1, {}}, 100, [&](detail::LeafFinder& finder, auto&) {
+      std::vector<NodeId> leaves(finder.count());
+      for (std::size_t t = 0; t < drafts.size(); ++t) {
+        finder.find(*forest.trees[t], leaves.data());
+        for (std::size_t i = 0; i < leaves.size(); ++i) {
+          all[(finder.first() + i) * drafts.size() + t] = leaves[i];
+        }
+      }
+    });
+    return all;
+  }
+
   std::uint32_t column(std::uint32_t k) const { return k < 3 ? k : shape_.columns - 6 + k; }
   bool has_levels(std::size_t j) const { return shape_.levels && (j == 1 || j == 2); }
 
@@ -197,9 +213,9 @@ TEST(Predict, ReadsColumnsOfMixedTypes) {
 
 TEST(Predict, ReadsSparseRowsAndTreesTooWideForOneWord) {
   constexpr std::size_t kColumns = 20'000;
-  for (const std::size_t splits : {200, 5000}) {
+  for (const std::size_t splits : {200, 33'000}) {
     const Case c({kColumns, 3, splits, true, true}, 150);
-    EXPECT_EQ(c.forest.trees[0]->packing().wide_slots != nullptr, splits == 5000);
+    EXPECT_EQ(c.forest.trees[0]->packing().wide_slots != nullptr, splits > 200);
     std::vector<std::int64_t> starts{0};
     std::vector<std::int32_t> indices;
     std::vector<double> values;
@@ -212,6 +228,15 @@ TEST(Predict, ReadsSparseRowsAndTreesTooWideForOneWord) {
     }
     c.expect_leaves(Table::from_sparse({starts.data(), indices.data(), Column::of(values.data())},
                                        150, kColumns));
+  }
+}
+
+TEST(Predict, ReadsWideRows) {
+  for (const std::size_t columns : {70, 2100}) {
+    const Case c({columns, 3, 200}, 40);
+    c.expect_leaves(c.table());
+    const std::vector<float> floats(c.cells.begin(), c.cells.end());
+    c.expect_leaves(Table::row_major(floats.data(), 40, columns));
   }
 }
 

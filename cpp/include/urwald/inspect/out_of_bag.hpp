@@ -50,7 +50,8 @@ struct OobSums {
 inline std::size_t oob_block_rows(const OobPass& pass) {
   const Forest& forest = pass.forest;
   const bool keeps = OobTally::keeps_answers(forest, pass.policy);
-  const std::size_t stripes = std::max<std::size_t>(pass.table.rows() / 32, 512) / 64 + 1;
+  const std::size_t rows = pass.table.rows();
+  const std::size_t stripes = std::max(rows / 16, std::min<std::size_t>(rows / 4, 2048)) / 64 + 1;
   return std::min({stripes * 64, block_rows(pass.table),
                    bounded_rows(forest.width * (keeps ? forest.trees.size() : 1))});
 }

@@ -4,7 +4,7 @@
 //
 //   key     a cell or a threshold as 32 bits that compare, unsigned, as the numbers do
 //   slot    where a row keeps a key: feature j is slot j + 1, and slot 0 always holds 0
-//   word    from the top: slot, three zeros, missing_left, left child, ~key
+//   word    from the top: slot, missing_left, left child, ~key
 //
 // word + key of the cell carries into the child exactly when the cell is above the threshold. A
 // leaf reads slot 0 and is its own child, so a row stays there, and its key is free for its answer.
@@ -57,8 +57,6 @@ inline Key position_threshold_key(double threshold) {
 /// Reads one tree's words, whose child field is as wide as the tree needs.
 struct Packing {
   static constexpr unsigned kWideChildBits = 31;
-  /// With these below it, the slot comes out of one shift ready to address a tile of keys.
-  static constexpr unsigned kZeroBits = 3;
 
   const Word* words = nullptr;
   /// By node, if slot and child do not fit one word together; else null.
@@ -68,7 +66,7 @@ struct Packing {
   static Key key(Word word) { return ~static_cast<Key>(word); }
   NodeId child(Word word) const { return (word >> 32) & ((NodeId{1} << child_bits) - 1); }
   bool missing_left(Word word) const { return ((word >> (32 + child_bits)) & 1) != 0; }
-  unsigned slot_shift() const { return 33 + kZeroBits + child_bits; }
+  unsigned slot_shift() const { return 33 + child_bits; }
 
   std::uint32_t slot(NodeId node) const {
     return wide_slots != nullptr ? wide_slots[node] : words[node] >> slot_shift();

@@ -122,7 +122,7 @@ class Tree {
     }
     const auto bits = [](std::uint64_t x) { return 64U - __builtin_clzll(x); };
     const unsigned child_bits = bits(draft.nodes.size());
-    const bool fits = bits(last_slot) + detail::Packing::kZeroBits + 1 + child_bits <= 32;
+    const bool fits = bits(last_slot) + 1 + child_bits <= 32;
     return fits ? child_bits : detail::Packing::kWideChildBits;
   }
 

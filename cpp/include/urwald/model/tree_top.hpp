@@ -16,18 +16,19 @@ namespace urwald::detail {
 /// at a split rules out the exits on that split's left, and it leaves by the first one that remains
 /// (the idea of QuickScorer, Lucchese et al. 2015).
 struct TreeTop {
-  static constexpr std::size_t kMostExits = 64;
+  static constexpr std::size_t kMostExits = 32;
+  /// One more exit, at the root, for a row that has to start again.
+  static constexpr std::uint32_t kInDoubt = kMostExits;
 
   struct Test {
     std::uint32_t slot;
     Key key;
     std::uint32_t missing_left;
-    std::uint32_t ruled_out;
+    std::uint32_t kept;  ///< A bit for each exit that a row going right can still take.
   };
 
-  std::vector<Test> tests;  ///< Those on exits 0 .. 31, then those on exits 32 .. 63.
-  std::size_t low_tests = 0;
-  std::vector<NodeId> exits;
+  std::vector<Test> tests;
+  std::array<NodeId, kMostExits + 1> exits{};
 };
 
 /// `traffic` has the training weight that reaches each node.
@@ -64,26 +65,20 @@ inline TreeTop choose_top(const Packing& tree, const std::vector<float>& traffic
   }
 
   TreeTop top;
-  top.exits.resize(entries[0].exits);
-  top.tests.reserve(top.exits.size() + 4);
-  for (const unsigned half : {0, 32}) {
-    top.low_tests = top.tests.size();
-    for (unsigned i = 0; i < size; ++i) {
-      const Entry& entry = entries[i];
-      if (entry.left == 0) {
-        top.exits[entry.first_exit] = entry.node;
-        continue;
-      }
-      const unsigned on_left = entries[entry.left].exits;
-      entries[entry.left].first_exit = entry.first_exit;
-      entries[entry.left + 1].first_exit = entry.first_exit + on_left;
-      const auto ruled_out =
-          static_cast<std::uint32_t>(((Word{1} << on_left) - 1) << entry.first_exit >> half);
-      if (ruled_out == 0) continue;
-      const Word word = tree.words[entry.node];
-      top.tests.push_back({tree.slot(entry.node), Packing::key(word),
-                           static_cast<std::uint32_t>(tree.missing_left(word)), ruled_out});
+  top.tests.reserve(size / 2);
+  for (unsigned i = 0; i < size; ++i) {
+    const Entry& entry = entries[i];
+    if (entry.left == 0) {
+      top.exits[entry.first_exit] = entry.node;
+      continue;
     }
+    const unsigned on_left = entries[entry.left].exits;
+    entries[entry.left].first_exit = entry.first_exit;
+    entries[entry.left + 1].first_exit = entry.first_exit + on_left;
+    const Word word = tree.words[entry.node];
+    top.tests.push_back({tree.slot(entry.node), Packing::key(word),
+                         static_cast<std::uint32_t>(tree.missing_left(word)),
+                         ~(((1U << on_left) - 1) << entry.first_exit)});
   }
   return top;
 }

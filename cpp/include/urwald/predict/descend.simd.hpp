@@ -1,131 +1,184 @@
-// Takes the rows of a KeyBlock down one tree: through the top in vectors, a stripe of rows at a
-// time, and from there in scalar steps without branches, on enough rows to hide the cache misses.
-// (Vector gathers are slower than these steps.) The template flags are what the block and the tree
-// call for: missing cells, cells that were rounded, slots outside the words.
+// Takes the rows of a KeyBlock down one tree. A few hundred rows are under way at a time, and each
+// step is a series of short passes over them: fetch the nodes, fetch the cells, compare. No load in
+// a pass waits for another, so their cache misses overlap, and the arithmetic is done in vectors.
 
-#include "urwald/predict/descend_ops.simd.hpp"
+#include "urwald/predict/pass_top.simd.hpp"
 
-inline constexpr std::size_t kStripeRows = KeyBlock::kStripeRows;
-inline constexpr std::size_t kTileRows = KeyBlock::kTileRows;
-
-/// By row of a stripe, the exits that remain, in two halves; none if a comparison was in doubt.
-using StripeExits = std::array<std::array<std::uint32_t, kStripeRows>, 2>;
-
-template <bool kGaps, bool kRounded>
-inline void pass_top(const TreeTop& top, const Key* const* rows, StripeExits& remaining) {
-  constexpr std::size_t kVectors = 4;
-  for (std::size_t first = 0; first < kStripeRows; first += kVectors * kIntLanes) {
-    std::array<std::array<Words, kVectors>, 2> open;
-    std::array<Words, kVectors> nearest;  // 0 once a key was one above a threshold's.
-    nearest.fill(~Words{});
-    const TreeTop::Test* test = top.tests.data();
-#pragma GCC unroll 2
-    for (std::size_t half = 0; half < 2; ++half) {
-      open[half].fill(~Words{});
-      const auto* end = top.tests.data() + (half == 0 ? top.low_tests : top.tests.size());
-      for (; test != end; ++test) {
-        // Adding 1 to both sides wraps a gap round to the lowest key.
-        const Key shift = kGaps ? test->missing_left : 0;
-        const auto key = splat<Words>(test->key + shift);
-        const auto kept = splat<Words>(~test->ruled_out);
-#pragma GCC unroll 4
-        for (std::size_t v = 0; v < kVectors; ++v) {
-          const Words cell =
-              load<Words>(rows[first + v * kIntLanes] + test->slot * kTileRows) + shift;
-          open[half][v] = rule_out(open[half][v], cell, key, kept);
-          if (kRounded) nearest[v] = lane_min(nearest[v], cell ^ (key + 1));
-        }
-      }
-    }
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < 2 * kVectors; ++i) {
-      const Words exits = open[i / kVectors][i % kVectors];
-      store(&remaining[i / kVectors][first + i % kVectors * kIntLanes],
-            kRounded ? (nearest[i % kVectors] == 0 ? Words{} : exits) : exits);
+/// `out[i] = table[indices[i]]` for whole vectors. Plain loads are faster than gather instructions
+/// on many processors, so the empty statement keeps the compiler from using those.
+template <class T>
+inline void fetch(const T* table, const std::uint32_t* indices, std::size_t count, T* out) {
+  for (std::size_t first = 0; first < count; first += kIntLanes) {
+    URWALD_UNROLL
+    for (std::size_t lane = 0; lane < kIntLanes; ++lane) {
+      T item = table[indices[first + lane]];
+      __asm__("" : "+r"(item));
+      out[first + lane] = item;
     }
   }
 }
 
-/// Advances each cursor a few steps, records where it stands, and keeps those not yet in a leaf.
-template <bool kGaps, bool kRounded, bool kWide>
-inline std::size_t advance(const Tree& tree, const KeyBlock& block, Cursor* cursors,
-                           std::size_t count, Word* leaves) {
-  constexpr std::size_t kGroup = 6;
-  constexpr std::size_t kSteps = 4;
-  const Packing packing = tree.packing();
-  const Key* const* rows = block.rows();
-  const unsigned shift = packing.slot_shift() - Packing::kZeroBits;
-  const auto eighths = [&](std::size_t node, Word word) -> std::size_t {  // Of a line, to the slot.
-    return kWide ? std::size_t{packing.wide_slots[node]} << Packing::kZeroBits : word >> shift;
-  };
-  // The last node is a leaf, and the row after the last is nobody's.
-  const Cursor idle{static_cast<NodeId>(tree.size() - 1),
-                    static_cast<std::uint32_t>(block.capacity())};
-  std::fill_n(cursors + count, kGroup, idle);
+class Descent {
+ public:
+  static constexpr std::size_t kInFlight = 192;
+  static constexpr std::size_t kStripeRows = KeyBlock::kStripeRows;
 
-  Cursor* kept = cursors;
-  for (const Cursor* group = cursors; group < cursors + count; group += kGroup) {
-    std::array<std::size_t, kGroup> nodes;
-    std::array<const Key*, kGroup> keys;
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kGroup; ++i) {
-      nodes[i] = group[i].node;
-      keys[i] = rows[group[i].row];
+  Descent(const Tree& tree, const KeyBlock& block)  // NOLINT: the arrays are written before use.
+      : tree_(tree), block_(block), packing_(tree.packing()) {}
+
+  std::size_t under_way() const { return count_; }
+
+  /// Starts the stripe of rows from `first` on, below the top of the tree.
+  void enter_stripe(std::size_t first) {
+    const auto pass = block_.has_gaps()
+                          ? (block_.rounded() ? pass_top<true, true> : pass_top<true, false>)
+                          : (block_.rounded() ? pass_top<false, true> : pass_top<false, false>);
+    pass(tree_.top(), block_, first, cells_.data());
+    for (std::size_t i = 0; i < kStripeRows; i += kIntLanes) {
+      store(&rows_[count_ + i], lane_numbers<Words>() + static_cast<std::uint32_t>(first + i));
     }
-#pragma GCC unroll 16
-    for (std::size_t step = 0; step < kSteps; ++step) {
-#pragma GCC unroll 16
-      for (std::size_t i = 0; i < kGroup; ++i) {
-        const Word word = packing.words[nodes[i]];
-        const Key cell = keys[i][eighths(nodes[i], word) * (kTileRows / 8)];
-        const Key wrap = kGaps ? bit_field(word, 32 + packing.child_bits, 1) : 0;
-        const Word sum = word - wrap + static_cast<Key>(cell + wrap);
-        if (kRounded && __builtin_expect(static_cast<Key>(sum) == 0, 0)) {
-          nodes[i] = exact_child(tree, nodes[i], block, group[i].row);
-        } else {
-          nodes[i] = bit_field(sum, 32, packing.child_bits);
-        }
+    fetch(tree_.top().exits.data(), cells_.data(), kStripeRows, &nodes_[count_]);
+    count_ += std::min(kStripeRows, block_.count() - first);
+    expect_after(first + kStripeRows - 1);
+  }
+
+  /// Starts up to a stripe's worth of ascending rows at the root.
+  void enter_rows(const std::uint32_t* rows, std::size_t count) {
+    std::copy_n(rows, count, &rows_[count_]);
+    std::fill_n(&nodes_[count_], kStripeRows, 0);
+    count_ += count;
+    expect_after(rows[count - 1]);
+  }
+
+  /// Moves each row to a child; a row in a leaf gets that leaf's word in `leaves` instead.
+  void step(Word* leaves) {
+    store(&nodes_[count_], Words{});
+    store(&rows_[count_], Words{});
+    fetch(packing_.words, nodes_.data(), count_, words_.data());
+    locate_cells();
+    fetch(block_.keys(), cells_.data(), count_, cells_.data());
+    const std::size_t arrived = compare();
+    const Word* words = packing_.words;
+    for (std::size_t i = 0; i < arrived; ++i) leaves[arrived_rows_[i]] = words[arrived_nodes_[i]];
+  }
+
+ private:
+  template <class T>
+  using Row = std::array<T, kInFlight + kStripeRows + kIntLanes>;
+
+  /// The upper or the lower halves of a vector's worth of words.
+  template <bool kUpper>
+  Words halves(std::size_t first) const {
+    constexpr int kFirst = kUpper == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) ? 1 : 0;
+    return shuffled<Alternate<kFirst>>(load<Words>(&words_[first]),
+                                       load<Words>(&words_[first + kIntLanes / 2]));
+  }
+
+  /// Has the keys of the next rows brought into the cache, a few at each step, unless a row has so
+  /// many that most would go unread.
+  void expect_after(std::size_t row) {
+    constexpr std::size_t kMostSlots = 128;
+    if (block_.tile_keys() > kMostSlots * KeyBlock::kTileRows) return;
+    const std::size_t next = row / kStripeRows * kStripeRows + kStripeRows;
+    ahead_ = std::max(ahead_, block_.place(next));
+    horizon_ = block_.place(std::min(next + 2 * kStripeRows, block_.count()));
+  }
+
+  void locate_cells() {
+    constexpr std::uint32_t kTileRows = KeyBlock::kTileRows;
+    const bool wide = packing_.wide_slots != nullptr;
+    if (wide) fetch(packing_.wide_slots, nodes_.data(), count_, cells_.data());
+    const unsigned shift = packing_.slot_shift() - 32;
+    const auto tile_keys = static_cast<std::uint32_t>(block_.tile_keys());
+    const Key* ahead = block_.keys() + ahead_;
+    const Key* const horizon = block_.keys() + horizon_;
+    for (std::size_t i = 0, count = count_; i < count; i += kIntLanes) {
+      const Words slots = wide ? load<Words>(&cells_[i]) : halves<true>(i) >> shift;
+      const auto rows = load<Words>(&rows_[i]);
+      store(&cells_[i], rows / kTileRows * tile_keys + rows % kTileRows + slots * kTileRows);
+      if (horizon - ahead < static_cast<std::ptrdiff_t>(kIntLanes / 2 * kTileRows)) continue;
+      URWALD_UNROLL
+      for (std::size_t line = 0; line < kIntLanes / 2; ++line, ahead += kTileRows) {
+        __builtin_prefetch(ahead);
       }
     }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kGroup; ++i) {
-      const std::uint32_t row = group[i].row;
-      const Word word = packing.words[nodes[i]];
-      leaves[row] = word;
-      *kept = {static_cast<NodeId>(nodes[i]), row};
-      kept += eighths(nodes[i], word) != 0;
-    }
+    ahead_ = ahead - block_.keys();
   }
-  return kept - cursors;
-}
+
+  /// Returns how many rows were in a leaf; they leave the rows under way.
+  std::size_t compare() {
+    const unsigned child_bits = packing_.child_bits;
+    const bool rounded = block_.rounded();
+    std::size_t kept = 0;
+    std::size_t arrived = 0;
+    for (std::size_t i = 0, count = count_; i < count; i += kIntLanes) {
+      const Words upper = halves<true>(i);
+      const Words wrap = upper >> child_bits & 1;  // As in pass_top.
+      const Words key = ~halves<false>(i) + wrap;
+      const Words cell = load<Words>(&cells_[i]) + wrap;
+      const auto nodes = load<Ints>(&nodes_[i]);
+      const auto rows = load<Ints>(&rows_[i]);
+      Ints children = Ints(upper & ((1U << child_bits) - 1));
+      const LaneBits present = first_lanes(count - i);
+      const LaneBits moving = above(children, nodes) & present;
+      children -= cell > key;
+      if (rounded) {
+        const LaneBits in_doubt = above(Ints{}, cell == key + 1) & moving;
+        if (__builtin_expect(in_doubt != 0, 0)) children = decide(i, in_doubt, children);
+      }
+      const Compress keep(moving);
+      keep(children, &nodes_[kept]);
+      keep(rows, &rows_[kept]);
+      kept += count_lanes(moving);
+      const Compress retire(present ^ moving);
+      retire(nodes, &arrived_nodes_[arrived]);
+      retire(rows, &arrived_rows_[arrived]);
+      arrived += count_lanes(present ^ moving);
+    }
+    count_ = kept;
+    return arrived;
+  }
+
+  /// The steps that keys could not decide.
+  [[gnu::noinline]] Ints decide(std::size_t first, LaneBits lanes, Ints children) const {
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      const NodeId split = nodes_[first + lane];
+      const double cell = block_.cell(rows_[first + lane], tree_.feature(split));
+      children[lane] = static_cast<std::int32_t>(tree_.child(split, cell));
+    }
+    return children;
+  }
+
+  alignas(kCacheLine) Row<NodeId> nodes_;
+  alignas(kCacheLine) Row<std::uint32_t> rows_;
+  alignas(kCacheLine) Row<Word> words_;
+  alignas(kCacheLine) Row<Key> cells_;  ///< Their places in the block, and then their keys.
+  Row<NodeId> arrived_nodes_;
+  Row<std::uint32_t> arrived_rows_;
+  const Tree& tree_;
+  const KeyBlock& block_;
+  Packing packing_;
+  std::size_t count_ = 0;
+  std::size_t ahead_ = 0;  ///< The keys from here to the horizon are yet to be prefetched.
+  std::size_t horizon_ = 0;
+};
 
 /// Writes the word of each row's leaf to `leaves[row]`, for `subset`, or for all rows if it is
-/// null. `leaves` has room for one more than the block's capacity.
-template <bool kGaps, bool kRounded, bool kWide>
-void descend(const Tree& tree, const KeyBlock& block, const Span<const std::uint32_t>* subset,
-             Word* leaves) {
-  constexpr std::size_t kInFlight = 192;
-  std::array<Cursor, kInFlight + 2 * kStripeRows> cursors;
-  std::size_t count = 0;
-  const NodeId* exits = tree.top().exits.data();
-  const std::uint32_t* chosen = subset != nullptr ? subset->begin() : nullptr;
-  for (std::size_t first = 0; first < block.count() || count > 0;) {
-    for (; first < block.count() && count < kInFlight; first += kStripeRows) {
-      const std::size_t end = std::min(first + kStripeRows, block.count());
-      if (subset != nullptr && (chosen == subset->end() || *chosen >= end)) continue;
-      StripeExits remaining;
-      pass_top<kGaps, kRounded>(tree.top(), block.rows() + first, remaining);
-      const auto start = [&](std::size_t row) {
-        const Word open = Word{remaining[1][row - first]} << 32 | remaining[0][row - first];
-        cursors[count++] = {kRounded && open == 0 ? 0 : exits[__builtin_ctzll(open)],
-                            static_cast<std::uint32_t>(row)};
-      };
+/// null.
+inline void descend(const Tree& tree, const KeyBlock& block,
+                    const Span<const std::uint32_t>* subset, Word* leaves) {
+  Descent descent(tree, block);
+  const std::size_t count = subset != nullptr ? subset->size() : block.count();
+  for (std::size_t first = 0; first < count || descent.under_way() > 0;) {
+    for (; first < count && descent.under_way() < Descent::kInFlight;
+         first += Descent::kStripeRows) {
       if (subset == nullptr) {
-        for (std::size_t row = first; row < end; ++row) start(row);
+        descent.enter_stripe(first);
       } else {
-        while (chosen != subset->end() && *chosen < end) start(*chosen++);
+        descent.enter_rows(subset->data() + first, std::min(Descent::kStripeRows, count - first));
       }
     }
-    count = advance<kGaps, kRounded, kWide>(tree, block, cursors.data(), count, leaves);
+    descent.step(leaves);
   }
 }

@@ -5,27 +5,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory>
-#include <type_traits>
 #include <vector>
 
 #include "urwald/data/table.hpp"
+#include "urwald/detail/buffer.hpp"
+#include "urwald/detail/require.hpp"
 #include "urwald/model/schema.hpp"
 #include "urwald/model/tree.hpp"
+#include "urwald/predict/cell_keys.hpp"
 
 namespace urwald::detail {
-
-/// A cell as Tree::goes_left takes it: NaN unless its feature holds it.
-inline double cell_of(const Schema& schema, const Table& table, std::size_t row, std::size_t j) {
-  const double cell = table.at(row, j);
-  return schema.features[j].holds(cell) ? cell : std::numeric_limits<double>::quiet_NaN();
-}
 
 /// The keys (see packed_node.hpp) of a block of rows, in tiles of 16 rows. Within a tile each slot
 /// is one cache line, so a vector reads one feature of many rows, and a row's keys stay close.
 class KeyBlock {
  public:
-  static constexpr std::size_t kTileRows = 16;
+  static constexpr std::size_t kTileRows = KeyEncoder::kLineKeys;
   /// Kernels take this many rows at a time, and may read the rows past the last up to it.
   static constexpr std::size_t kStripeRows = 64;
 
@@ -38,9 +33,9 @@ class KeyBlock {
     if (count > capacity_) allocate(count);
     first_ = first;
     count_ = count;
-    has_gaps_ = rounded_ = false;
+    encoder_ = {};
     if (sparse) {
-      for_each_entry([&](Key& key, double cell) { key = encode(cell, has_gaps_, rounded_); });
+      for_each_entry([&](Key& key, double cell) { key = encoder_.encode(cell); });
     } else {
       load_dense();
     }
@@ -68,75 +63,79 @@ class KeyBlock {
 
   std::size_t first() const { return first_; }
   std::size_t count() const { return count_; }
-  std::size_t capacity() const { return capacity_; }
   std::size_t tile_keys() const { return (table_->columns() + 1) * kTileRows; }
-  bool has_gaps() const { return has_gaps_; }
-  bool rounded() const { return rounded_; }  ///< Whether some cell is not exactly a float.
+  bool has_gaps() const { return encoder_.has_gaps(); }
+  bool rounded() const { return encoder_.rounded(); }
 
-  /// By row, its slot 0; slot s is `s * kTileRows` further on.
-  const Key* const* rows() const { return rows_.data(); }
+  const Key* keys() const { return keys_.data(); }
+  /// Of a row's slot 0 among the keys; slot s is `s * kTileRows` further on.
+  std::size_t place(std::size_t row) const {
+    return row / kTileRows * tile_keys() + row % kTileRows;
+  }
 
   double cell(std::size_t row, std::size_t j) const {
     return cell_of(*schema_, *table_, first_ + row, j);
   }
 
  private:
-  struct alignas(64) Line {
-    std::array<Key, kTileRows> keys;
-  };
+  static constexpr std::size_t kRunColumns = 64;
 
-  template <class T>
-  static Key encode(T cell, bool& has_gaps, bool& rounded) {
-    using Real = std::conditional_t<std::is_same_v<T, float> || sizeof(T) <= 2, float, double>;
-    const auto real = static_cast<Real>(cell);
-    const Key key = cell_key(real);
-    has_gaps |= key == kGapKey;
-    rounded |= (static_cast<float>(real) < real) | (static_cast<float>(real) > real);
-    return key;
+  Key& key(std::size_t row, std::size_t j) {
+    return keys_.data()[place(row) + (j + 1) * kTileRows];
   }
-
-  Key& key(std::size_t row, std::size_t j) { return rows_[row][(j + 1) * kTileRows]; }
 
   template <class KeyOfRow>
   void write(std::size_t j, const KeyOfRow& key_of_row) {
-    for (std::size_t i = 0; i < count_; ++i) key(i, j) = key_of_row(i);
+    for (std::size_t first = 0; first < count_; first += kTileRows) {
+      Key* line = &key(first, j);
+      const std::size_t rows = std::min(kTileRows, count_ - first);
+      for (std::size_t i = 0; i < rows; ++i) line[i] = key_of_row(first + i);
+    }
   }
 
   void allocate(std::size_t count) {
     const std::size_t capacity = (count + kStripeRows - 1) / kStripeRows * kStripeRows;
-    const std::size_t slots = table_->columns() + 1;
+    require(place(capacity) <= std::numeric_limits<std::uint32_t>::max(),
+            "this call takes tables of fewer than 2^26 - 1 columns");
     capacity_ = 0;
-    lines_.reset(new Line[capacity / kTileRows * slots]);  // NOLINT: make_unique would zero it
-    rows_.resize(capacity + 1);
-    for (std::size_t row = 0; row < capacity; ++row) {
-      rows_[row] = &lines_[row / kTileRows * slots].keys[row % kTileRows];
-    }
-    rows_[capacity] = rows_[0];
-    // Dense rows overwrite every key, so only the tiles that they may leave unfilled need a value.
+    Key* keys = keys_.reserve(place(capacity));
+    // Dense rows overwrite every key, so only the tiles that they leave out need a value.
     const bool sparse = table_->layout() == Table::Layout::sparse;
     for (std::size_t row = 0; row < capacity; row += kTileRows) {
-      if (sparse || row + kTileRows > count) std::fill_n(rows_[row], tile_keys(), kZeroKey);
-      std::fill_n(rows_[row], kTileRows, 0);
+      if (sparse || row >= count) std::fill_n(keys + place(row), tile_keys(), kZeroKey);
+      std::fill_n(keys + place(row), kTileRows, 0);
     }
     capacity_ = capacity;
   }
 
+  /// A matrix is read in runs of columns, which share a type; other tables a column at a time.
   void load_dense() {
+    const std::size_t columns = table_->columns();
+    const std::size_t run = table_->layout() == Table::Layout::matrix ? kRunColumns : 1;
     for (std::size_t row = 0; row < count_; row += kTileRows) {
-      const std::size_t rows = std::min(kTileRows, count_ - row);
-      for (std::size_t j = 0; j < table_->columns(); ++j) {
-        const Column column = table_->column(j);
-        visit_dtype(column.dtype, [&, first = first_ + row, keys = &key(row, j)](auto zero) {
-          bool has_gaps = false;
-          bool rounded = false;
-          for (std::size_t i = 0; i < rows; ++i) {
-            keys[i] = encode(column.get<decltype(zero)>(first + i), has_gaps, rounded);
-          }
-          has_gaps_ |= has_gaps;
-          rounded_ |= rounded;
+      for (std::size_t j = 0; j < columns; j += run) {
+        visit_dtype(table_->column(j).dtype, [&](auto zero) {
+          load_run<decltype(zero)>(row, j, std::min(run, columns - j));
         });
       }
     }
+  }
+
+  /// Lays the cells out as their keys will be, and then encodes whole lines. A tile that the rows
+  /// do not fill repeats the last of them.
+  template <class T>
+  void load_run(std::size_t row, std::size_t first_column, std::size_t columns) {
+    std::array<KeyEncoder::Line<T>, kRunColumns> lines;
+    for (std::size_t i = 0; i < kTileRows; ++i) {
+      const Column cells =
+          cells_from(*table_, first_ + std::min(row + i, count_ - 1), first_column);
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < columns; ++j) {
+        lines[j][i] = static_cast<KeyEncoder::Real<T>>(cells.get<T>(j));
+      }
+    }
+    Key* keys = &key(row, first_column);
+    for (std::size_t j = 0; j < columns; ++j) encoder_.encode(lines[j], keys + j * kTileRows);
   }
 
   /// A sparse block is never cleared: only its entries are written, and taken back.
@@ -153,11 +152,11 @@ class KeyBlock {
   void load_levels() {
     if (!features_listed_) list_features();
     for (const std::uint32_t j : ordered_) {
-      write(j, [&](std::size_t i) { return encode(cell(i, j), has_gaps_, rounded_); });
+      write(j, [&](std::size_t i) { return encoder_.encode(cell(i, j)); });
     }
     codes_.clear();
     for (const std::uint32_t j : categorical_) {
-      has_gaps_ = true;  // Any tree may not have seen a level.
+      encoder_.expect_gaps();  // Any tree may not have seen a level.
       for (std::size_t i = 0; i < count_; ++i) {
         const double code = cell(i, j);
         codes_.push_back(code >= 0 ? static_cast<std::int32_t>(code) : -1);
@@ -179,11 +178,9 @@ class KeyBlock {
   std::size_t first_ = 0;
   std::size_t count_ = 0;
   std::size_t capacity_ = 0;
-  bool has_gaps_ = false;
-  bool rounded_ = false;
+  KeyEncoder encoder_;
   bool features_listed_ = false;
-  std::unique_ptr<Line[]> lines_;  // NOLINT(modernize-avoid-c-arrays)
-  std::vector<Key*> rows_;
+  Buffer<Key> keys_;
   std::vector<std::uint32_t> ordered_;
   std::vector<std::uint32_t> categorical_;
   std::vector<std::int32_t> codes_;  ///< By categorical feature and row; -1 for a gap.

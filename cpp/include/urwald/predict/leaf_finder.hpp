@@ -1,34 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "urwald/detail/buffer.hpp"
+#include "urwald/detail/lanes.hpp"
 #include "urwald/detail/parallel.hpp"
-#include "urwald/detail/simd.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/key_block.hpp"
 #include "urwald/predict/scratch.hpp"
-
-namespace urwald::detail {
-
-/// A row of a block on its way down a tree.
-struct Cursor {
-  NodeId node;
-  std::uint32_t row;
-};
-
-/// The step that keys could not decide.
-[[gnu::cold, gnu::noinline]] inline NodeId exact_child(const Tree& tree, NodeId split,
-                                                       const KeyBlock& block, std::size_t row) {
-  return tree.child(split, block.cell(row, tree.feature(split)));
-}
-
-}  // namespace urwald::detail
 
 #define URWALD_KERNELS "urwald/predict/descend.simd.hpp"
 #include "urwald/detail/each_isa.hpp"
@@ -44,7 +28,7 @@ class LeafFinder {
   /// Takes rows `first` .. `first + count - 1`, where `count` should not exceed block_rows().
   void load(std::size_t first, std::size_t count) {
     block_.load(first, count);
-    words_.resize(block_.capacity() + 1);
+    words_.reserve(count);
   }
 
   std::size_t first() const { return block_.first(); }
@@ -67,34 +51,27 @@ class LeafFinder {
   /// By loaded row, the word of its leaf, until the next call; with a subset, of those rows only.
   const Word* words(const Tree& tree, const Span<const std::uint32_t>* subset = nullptr) {
     block_.recode(tree);
-    prefetch(tree, subset != nullptr ? subset->size() : count());
-    kernel(tree)(tree, block_, subset, words_.data());
+    const std::size_t rows = subset != nullptr ? subset->size() : count();
+    stream_in<Word>({tree.packing().words, tree.size()}, 4 * rows);
+    stream_in<double>(tree.answers().values(), rows);
+    URWALD_DISPATCH(descend)(tree, block_, subset, words_.data());
     return words_.data();
   }
 
  private:
-  using Kernel = void (*)(const Tree&, const KeyBlock&, const Span<const std::uint32_t>*, Word*);
-
-  Kernel kernel(const Tree& tree) const {
-    if (tree.packing().wide_slots != nullptr) return URWALD_DISPATCH(descend<true, true, true>);
-    if (block_.has_gaps()) {
-      return block_.rounded() ? URWALD_DISPATCH(descend<true, true, false>)
-                              : URWALD_DISPATCH(descend<true, false, false>);
-    }
-    return block_.rounded() ? URWALD_DISPATCH(descend<false, true, false>)
-                            : URWALD_DISPATCH(descend<false, false, false>);
-  }
-
   /// Memory streams a tree in faster than rows fetch it, if they are enough to visit most of it.
-  static void prefetch(const Tree& tree, std::size_t rows) {
-    constexpr std::size_t kLineWords = 8;
-    if (tree.size() > rows * 4 * kLineWords) return;
-    const Word* words = tree.packing().words;
-    for (std::size_t i = 0; i < tree.size(); i += kLineWords) __builtin_prefetch(words + i, 0, 2);
+  /// These are loads, since processors drop prefetches that come this fast.
+  template <class T>
+  static void stream_in(Span<const T> items, std::size_t lines_wanted) {
+    constexpr std::size_t kLine = kCacheLine / sizeof(T);
+    if (items.size() > lines_wanted * kLine) return;
+    const volatile T* item = items.data();
+    for (std::size_t i = 0; i < items.size(); i += kLine) [[maybe_unused]]
+      const T read = item[i];
   }
 
   KeyBlock block_;
-  std::vector<Word> words_;
+  Buffer<Word> words_;
 };
 
 /// How many rows a block should have at most: many, as each block brings every tree into the cache

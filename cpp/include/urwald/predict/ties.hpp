@@ -1,14 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 
+#include "urwald/data/table.hpp"
 #include "urwald/detail/random.hpp"
 #include "urwald/model/forest.hpp"
-#include "urwald/predict/key_block.hpp"
 
 namespace urwald::detail {
 
