@@ -27,13 +27,15 @@ using Word = std::uint64_t;
 
 inline constexpr Key kGapKey = 0xFFFFFFFF;
 inline constexpr Key kZeroKey = 0x80000000;
+inline constexpr Key kInfinityBits = 0x7F800000;
 
 inline Key cell_key(float cell) {
   Key bits = 0;
   std::memcpy(&bits, &cell, sizeof bits);
   const Key sign = 0 - (bits >> 31);
   const Key magnitude = bits & ~kZeroKey;
-  return (kZeroKey + ((magnitude ^ sign) - sign)) | (0 - static_cast<Key>(magnitude > 0x7F800000));
+  return (kZeroKey + ((magnitude ^ sign) - sign)) |
+         (0 - static_cast<Key>(magnitude > kInfinityBits));
 }
 
 inline Key cell_key(double cell) {

@@ -2,13 +2,13 @@
 
 // From the cells of a table to keys (see packed_node.hpp).
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
 #include "urwald/data/table.hpp"
+#include "urwald/detail/simd.hpp"
 #include "urwald/model/packed_node.hpp"
 #include "urwald/model/schema.hpp"
 
@@ -27,41 +27,28 @@ inline Column cells_from(const Table& table, std::size_t row, std::size_t j) {
           column.dtype, table.column_stride()};
 }
 
-/// Makes keys, and notes what a walk over them must allow for.
-class KeyEncoder {
- public:
-  static constexpr std::size_t kLineKeys = 16;
+inline constexpr std::size_t kLineKeys = 16;
 
-  /// The narrowest floating type that holds a T, or comes nearest to it.
-  template <class T>
-  using Real = std::conditional_t<std::is_same_v<T, float> || sizeof(T) <= 2, float, double>;
-  template <class T>
-  using Line = std::array<Real<T>, kLineKeys>;
+/// The narrowest floating type that holds a T, or comes nearest to it.
+template <class T>
+using RealFor = std::conditional_t<std::is_same_v<T, float> || sizeof(T) <= 2, float, double>;
 
-  bool has_gaps() const { return gaps_ != 0; }
-  bool rounded() const { return rounded_ != 0; }  ///< Some cell was not exactly a float.
-  void expect_gaps() { gaps_ = 1; }
+/// What a walk over some keys must allow for.
+using KeyNotes = std::uint32_t;
+inline constexpr KeyNotes kHasGaps = 1;
+inline constexpr KeyNotes kWasRounded = 2;  ///< Some cell is not exactly a float.
 
-  template <class Number>
-  Key encode(Number cell) {
-    const Key key = cell_key(cell);
-    const auto near = static_cast<float>(cell);
-    gaps_ |= static_cast<std::uint32_t>(key == kGapKey);
-    rounded_ |= static_cast<std::uint32_t>((near < cell) | (near > cell));
-    return key;
+template <class Number>
+Key encode(Number cell, KeyNotes& notes) {
+  const Key key = cell_key(cell);
+  notes |= key == kGapKey ? kHasGaps : 0;
+  if constexpr (std::is_same_v<Number, double>) {
+    notes |= ((static_cast<float>(cell) != cell) & (key != kGapKey)) ? kWasRounded : 0;
   }
-
-  /// The fixed length, and a copy of the notes that the keys cannot alias, let this vectorise.
-  template <class Number>
-  void encode(const std::array<Number, kLineKeys>& cells, Key* __restrict keys) {
-    KeyEncoder copy = *this;
-    for (std::size_t i = 0; i < kLineKeys; ++i) keys[i] = copy.encode(cells[i]);
-    *this = copy;
-  }
-
- private:
-  std::uint32_t gaps_ = 0;
-  std::uint32_t rounded_ = 0;
-};
+  return key;
+}
 
 }  // namespace urwald::detail
+
+#define URWALD_KERNELS "urwald/predict/cell_keys.simd.hpp"
+#include "urwald/detail/each_isa.hpp"

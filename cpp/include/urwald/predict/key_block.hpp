@@ -20,7 +20,7 @@ namespace urwald::detail {
 /// is one cache line, so a vector reads one feature of many rows, and a row's keys stay close.
 class KeyBlock {
  public:
-  static constexpr std::size_t kTileRows = KeyEncoder::kLineKeys;
+  static constexpr std::size_t kTileRows = kLineKeys;
   /// Kernels take this many rows at a time, and may read the rows past the last up to it.
   static constexpr std::size_t kStripeRows = 64;
 
@@ -33,9 +33,9 @@ class KeyBlock {
     if (count > capacity_) allocate(count);
     first_ = first;
     count_ = count;
-    encoder_ = {};
+    notes_ = 0;
     if (sparse) {
-      for_each_entry([&](Key& key, double cell) { key = encoder_.encode(cell); });
+      for_each_entry([&](Key& key, double cell) { key = encode(cell, notes_); });
     } else {
       load_dense();
     }
@@ -64,8 +64,8 @@ class KeyBlock {
   std::size_t first() const { return first_; }
   std::size_t count() const { return count_; }
   std::size_t tile_keys() const { return (table_->columns() + 1) * kTileRows; }
-  bool has_gaps() const { return encoder_.has_gaps(); }
-  bool rounded() const { return encoder_.rounded(); }
+  bool has_gaps() const { return (notes_ & kHasGaps) != 0; }
+  bool rounded() const { return (notes_ & kWasRounded) != 0; }
 
   const Key* keys() const { return keys_.data(); }
   /// Of a row's slot 0 among the keys; slot s is `s * kTileRows` further on.
@@ -125,17 +125,17 @@ class KeyBlock {
   /// do not fill repeats the last of them.
   template <class T>
   void load_run(std::size_t row, std::size_t first_column, std::size_t columns) {
-    std::array<KeyEncoder::Line<T>, kRunColumns> lines;
+    std::array<std::array<RealFor<T>, kTileRows>, kRunColumns> lines;
     for (std::size_t i = 0; i < kTileRows; ++i) {
       const Column cells =
           cells_from(*table_, first_ + std::min(row + i, count_ - 1), first_column);
 #pragma GCC unroll 4
       for (std::size_t j = 0; j < columns; ++j) {
-        lines[j][i] = static_cast<KeyEncoder::Real<T>>(cells.get<T>(j));
+        lines[j][i] = static_cast<RealFor<T>>(cells.get<T>(j));
       }
     }
-    Key* keys = &key(row, first_column);
-    for (std::size_t j = 0; j < columns; ++j) encoder_.encode(lines[j], keys + j * kTileRows);
+    notes_ |=
+        URWALD_DISPATCH(encode_lines<RealFor<T>>)(lines.data(), columns, &key(row, first_column));
   }
 
   /// A sparse block is never cleared: only its entries are written, and taken back.
@@ -152,11 +152,11 @@ class KeyBlock {
   void load_levels() {
     if (!features_listed_) list_features();
     for (const std::uint32_t j : ordered_) {
-      write(j, [&](std::size_t i) { return encoder_.encode(cell(i, j)); });
+      write(j, [&](std::size_t i) { return encode(cell(i, j), notes_); });
     }
     codes_.clear();
     for (const std::uint32_t j : categorical_) {
-      encoder_.expect_gaps();  // Any tree may not have seen a level.
+      notes_ |= kHasGaps;  // Any tree may not have seen a level.
       for (std::size_t i = 0; i < count_; ++i) {
         const double code = cell(i, j);
         codes_.push_back(code >= 0 ? static_cast<std::int32_t>(code) : -1);
@@ -178,7 +178,7 @@ class KeyBlock {
   std::size_t first_ = 0;
   std::size_t count_ = 0;
   std::size_t capacity_ = 0;
-  KeyEncoder encoder_;
+  KeyNotes notes_ = 0;
   bool features_listed_ = false;
   Buffer<Key> keys_;
   std::vector<std::uint32_t> ordered_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "urwald/detail/span.hpp"
 #include "urwald/model/forest.hpp"
@@ -39,11 +40,11 @@ class RowWalker {
 
  private:
   static constexpr std::size_t kTrees = 128;
+  static constexpr int kStepsBetweenChecks = 4;
 
   struct Lane {
     const Word* words;
-    Word word;
-    NodeId node;  ///< Kept up only where an exact step may need it.
+    NodeId node;
     NodeId child_mask;
     std::uint32_t slot_shift;
     std::uint32_t tree;
@@ -67,37 +68,34 @@ class RowWalker {
       for (std::size_t j = 0; j < table_.columns(); ++j) keys_[j + 1] = key(j);
       return;
     }
-    KeyEncoder encoder;
+    KeyNotes notes = 0;
     if (table_.layout() == Table::Layout::sparse) {
       const SparseRows& cells = table_.sparse();
       std::fill_n(keys_ + 1, table_.columns(), kZeroKey);
       for (auto i = cells.starts[row]; i < cells.starts[row + 1]; ++i) {
-        keys_[cells.indices[i] + 1] = encoder.encode(cells.values[i]);
+        keys_[cells.indices[i] + 1] = encode(cells.values[i], notes);
       }
     } else {
       const Column cells = cells_from(table_, row, 0);
-      encoder = visit_dtype(cells.dtype, [&](auto zero) { return encode<decltype(zero)>(cells); });
+      notes =
+          visit_dtype(cells.dtype, [&](auto zero) { return load_cells<decltype(zero)>(cells); });
     }
-    keys_decide_ = !encoder.has_gaps() && !encoder.rounded();
+    keys_decide_ = notes == 0;
   }
 
   template <class T>
-  KeyEncoder encode(Column cells) const {
-    constexpr std::size_t kLine = KeyEncoder::kLineKeys;
-    KeyEncoder encoder;
+  KeyNotes load_cells(Column cells) const {
+    KeyNotes notes = 0;
     std::size_t j = 0;
-    for (; cells.stride == sizeof(T) && j + kLine <= table_.columns(); j += kLine) {
-      const Column packed{cells.data, cells.dtype, sizeof(T)};
-      KeyEncoder::Line<T> line;
-      for (std::size_t i = 0; i < kLine; ++i) {
-        line[i] = static_cast<KeyEncoder::Real<T>>(packed.get<T>(j + i));
-      }
-      encoder.encode(line, keys_ + j + 1);
+    if (std::is_floating_point_v<T> && cells.stride == sizeof(T)) {
+      const std::size_t lines = table_.columns() / kLineKeys;
+      notes = URWALD_DISPATCH(encode_lines<RealFor<T>>)(cells.data, lines, keys_ + 1);
+      j = lines * kLineKeys;
     }
     for (; j < table_.columns(); ++j) {
-      keys_[j + 1] = encoder.encode(static_cast<KeyEncoder::Real<T>>(cells.get<T>(j)));
+      keys_[j + 1] = encode(static_cast<RealFor<T>>(cells.get<T>(j)), notes);
     }
-    return encoder;
+    return notes;
   }
 
   [[gnu::noinline]] NodeId exact_child(std::size_t tree, NodeId split) const {
@@ -124,34 +122,27 @@ class RowWalker {
       if (packing.wide_slots != nullptr) {
         leaves[i] = packing.words[tree.leaf_of([&](std::size_t j) { return cell(j); })];
       } else {
-        *end++ = {packing.words,           *packing.words,       0,
-                  packing.child(~Word{0}), packing.slot_shift(), i};
+        *end++ = {packing.words, 0, packing.child(~Word{0}), packing.slot_shift(), i};
       }
     }
-    const auto advance = [&](Lane& lane, Word word) {
-      const Key key = key_of(word >> lane.slot_shift);
-      const Word sum = word + key;
-      NodeId child = (sum >> 32) & lane.child_mask;
-      if constexpr (kDoubts) {
-        if (__builtin_expect(key == kGapKey || static_cast<Key>(sum) == 0, 0)) {
-          child = exact_child(first + lane.tree, lane.node);
-        }
-        lane.node = child;
-      }
-      return lane.words[child];
-    };
     while (end != lanes.data()) {
-      for (int pass = 0; pass < 2; ++pass) {
+      for (int pass = 0; pass < kStepsBetweenChecks; ++pass) {
         for (Lane* lane = lanes.data(); lane != end; ++lane) {
-          lane->word = advance(*lane, advance(*lane, lane->word));
+          const Word word = lane->words[lane->node];
+          const Key key = key_of(word >> lane->slot_shift);
+          const Word sum = word + key;
+          const bool in_doubt = kDoubts && (key == kGapKey || static_cast<Key>(sum) == 0);
+          lane->node = __builtin_expect(in_doubt, 0) ? exact_child(first + lane->tree, lane->node)
+                                                     : (sum >> 32) & lane->child_mask;
+          __builtin_prefetch(lane->words + lane->node);
         }
       }
       Lane* kept = lanes.data();
       for (const Lane* lane = kept; lane != end; ++lane) {
-        const bool moving = (lane->word >> lane->slot_shift) != 0;
-        leaves[lane->tree] = lane->word;
+        const Word word = lane->words[lane->node];
+        leaves[lane->tree] = word;
         *kept = *lane;
-        kept += moving;
+        kept += (word >> lane->slot_shift) != 0;
       }
       end = kept;
     }
