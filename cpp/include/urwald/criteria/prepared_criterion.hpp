@@ -23,7 +23,7 @@ class PreparedCriterion final : public Criterion {
   const Objective& objective() const { return objective_; }
 
   Objective prepare(const Dataset& data) const override {
-    require(objective_.width > 0 || objective_.classes == data.schema.total_classes(),
+    require(objective_.classes == 0 || objective_.classes == data.schema.total_classes(),
             "criterion '", name_, "' was prepared for another number of classes");
     return objective_;
   }
