@@ -13,7 +13,7 @@ HEADER = """\
 
 `python scripts/api_reference.py` writes this page from the docstrings. A method or a parameter that
 several estimators share is described at the first of them. They also have scikit-learn's
-`get_params`, `set_params`, `score` and `set_*_request`."""
+`get_params`, `set_params` and `set_*_request`."""
 LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns", "See Also"}
 
 
@@ -60,7 +60,8 @@ def members(cls):
         member = inspect.getattr_static(cls, name)
         function = getattr(member, "fget", getattr(member, "func", member))
         ours = inspect.isfunction(function) and function.__module__.startswith("urwald")
-        listed = f"\n{name} : " in (inspect.getdoc(cls) or "")
+        # A fitted attribute that the class does not list belongs to the other task.
+        listed = name.endswith("_") or f"\n{name} : " in (inspect.getdoc(cls) or "")
         if ours and not listed and not name.startswith("_") and name != "set_params":
             yield name, member
 

@@ -88,8 +88,10 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         earlier = self.__dict__.get("_fitted") if self.warm_start else None
         job = _training.read_job(self, X, y, sample_weight, groups, earlier)
         # A warm start goes on with the seed that it began with, as one longer fit would.
-        goes_on = earlier is not None and not _parameters.is_int(self.random_state)
-        seed = earlier.forest.seed if goes_on else _parameters.seed(self.random_state)
+        if earlier is not None and not _parameters.is_int(self.random_state):
+            seed = earlier.forest.seed
+        else:
+            seed = _parameters.seed(self.random_state)
         job.options = self._options(job.dataset, criterion_data, seed, job.classes)
         return job
 
@@ -141,7 +143,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
 
     def _described_forest(self) -> Forest:
         """The forest as it is saved: with today's policies, and with the parameters."""
-        forest = self._current_forest()
+        forest: Forest = self._current_forest()
         kind = next(c for c in type(self).__mro__ if c.__module__.startswith("urwald."))
         # Code is not saved. Its name must not pass for a known one's, which a refit would then use.
         name = f"{forest.criterion} (your own)"

@@ -62,7 +62,7 @@ def key_of(value: Any) -> Key:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     # Enums, UUIDs and intervals have a text of their own; other objects' text is an address.
-    lacks_text = kind.__str__ is object.__str__ or isinstance(
+    lacks_text = all("__str__" not in vars(base) for base in kind.__mro__[:-1]) or isinstance(
         value, complex | np.generic | np.ndarray
     )
     if lacks_text and not isinstance(value, str):
@@ -99,7 +99,7 @@ def _time_cells(array: Array) -> Cells:
     if unit in _TICKS_PER_MICROSECOND:
         # Whole microseconds are taken apart first, so that they are exact as in any other unit.
         whole, rest = np.divmod(ticks, _TICKS_PER_MICROSECOND[unit])
-        values = whole + rest / _TICKS_PER_MICROSECOND[unit]
+        values: Array = whole + rest / _TICKS_PER_MICROSECOND[unit]
     else:
         values = ticks * {"s": 1e6, "ms": 1e3, "us": 1.0}[unit]
     values[np.isnat(array)] = np.nan
@@ -143,7 +143,7 @@ def factorize(array: Array) -> tuple[Array, list[Any]]:
         codes, first_rows = distinct_items(array)
         values = array[first_rows].tolist()
     else:
-        codes, values = np.arange(len(array)), array.tolist()
+        codes, values = np.arange(len(array), dtype=np.int32), array.tolist()
     try:
         index = {value: i for i, value in enumerate(dict.fromkeys(values))}
     except TypeError:

@@ -18,7 +18,7 @@ def _class_weights(choice: Any, classes: Array, labels: Array, weights: Array | 
         scaled = None if weights is None else weights / weights.max()  # No sum can overflow.
         totals = np.bincount(labels, scaled, len(classes))
         shares = totals * np.count_nonzero(totals) / totals.sum()
-        return np.divide(1, shares, out=np.zeros(len(classes)), where=shares > 0)
+        return np.asarray(np.divide(1, shares, out=np.zeros(len(classes)), where=shares > 0))
     if not isinstance(choice, Mapping):
         raise ValueError(f"class_weight must have a dict for each output, not {choice!r}")
     # Labels that the data lack are allowed, since a fold may lack a class, unless one is misspelt.

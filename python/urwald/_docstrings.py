@@ -72,6 +72,7 @@ _PARAMETERS = {
 
 _ATTRIBUTES = {
     "classes_": "ndarray, or a list of them for several outputs\n    The sorted labels.",
+    "n_classes_": "int, or a list of them for several outputs\n    The number of classes.",
     "n_features_in_": "int\n    The number of columns at fit.",
     "feature_names_in_": "ndarray\n    Their names, if they had any.",
     "n_outputs_": "int\n    The number of columns of `y`.",
@@ -85,6 +86,7 @@ _ATTRIBUTES = {
     "oob_curve_": "ndarray\n    The same after 1, 2, ... trees.",
     "oob_prediction_": "ndarray\n    Each row's out-of-bag answer; NaN if no tree left it out.",
     "oob_decision_function_": "ndarray\n    Each row's out-of-bag class probabilities.",
+    "max_features_": "int\n    The number of features that `max_features` stands for.",
     "tree_": "TreeArrays\n    The nodes as read-only arrays, under scikit-learn's names.",
 }
 

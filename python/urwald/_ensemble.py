@@ -4,6 +4,7 @@ import copy
 import inspect
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from urwald._base import BaseForest
 from urwald._cells import Array
@@ -23,17 +24,23 @@ class Ensemble(OutOfBag, StandardError, BaseForest):
         return self._forest.n_trees
 
     @property
-    def estimator_(self) -> SingleTree:
+    def estimator(self) -> SingleTree:
         """An unfitted tree with the parameters of the forest's trees."""
-        kind = DecisionTreeClassifier if self._model().classes else DecisionTreeRegressor
+        kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
         return kind(**{name: getattr(self, name) for name in inspect.signature(kind).parameters})
+
+    @property
+    def estimator_(self) -> SingleTree:
+        """`estimator`, once the forest is fitted."""
+        self._model()
+        return self.estimator
 
     @property
     def estimators_(self) -> list[SingleTree]:
         """A view of each tree. Changing the list does not change the forest."""
         fitted = self._model()
         if "_estimators" not in fitted.extras:
-            template = self.estimator_
+            template = self.estimator
             views = [copy.copy(template) for _ in range(fitted.forest.n_trees)]
             for index, view in enumerate(views):
                 view.random_state = fitted.forest.tree_seed(index)

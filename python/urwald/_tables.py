@@ -56,7 +56,7 @@ class TableReader:
             and X.dtype in NATIVE_DTYPES
         ):
             return Table(X)
-        if not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
+        if _is_sparse(X):
             require_matrix(X)
             self._order(None, X.shape[1])
             return self._sparse_table(X)
@@ -146,7 +146,7 @@ class TableReader:
 
 def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableReader, Table]:
     """Learn the features of a training table, and read it."""
-    sparse = not isinstance(X, np.ndarray) and scipy.sparse.issparse(X)
+    sparse = _is_sparse(X)
     if sparse:
         require_matrix(X)
     columns = Columns(X) if sparse else columns_of(X)
@@ -184,6 +184,10 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
         except _CELL_ERRORS as error:
             raise _in_column(names, j, error) from None
     return TableReader(features), Table(arrays, rows)
+
+
+def _is_sparse(X: Any) -> bool:
+    return not isinstance(X, np.ndarray) and scipy.sparse.issparse(X)
 
 
 def _chosen_columns(choice: Any, names: list[str] | None, width: int) -> set[int] | None:
