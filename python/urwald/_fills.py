@@ -65,10 +65,17 @@ class Decoder:
         span = dt.timedelta(microseconds=number)
         if self.type == "duration":
             return span
-        moment = (_EPOCH + span).replace(tzinfo=getattr(self.example, "tzinfo", None) and dt.UTC)
+        text = self.example if isinstance(self.example, str) else None  # In ISO 8601.
+        example = dt.datetime.fromisoformat(text) if text else self.example
+        moment = (_EPOCH + span).replace(tzinfo=getattr(example, "tzinfo", None) and dt.UTC)
         if self.type == "time":
             return moment.timetz()
-        return moment.date() if type(self.example) is dt.date else moment
+        if text is None:
+            return moment.date() if type(example) is dt.date else moment
+        separator = text[len("2000-01-01") :][:1]
+        if not separator and self.step == _STEPS[0]:
+            return moment.date().isoformat()
+        return moment.isoformat(separator or " ")
 
 
 def is_empty(cells: Cells) -> Array:

@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -51,7 +52,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The rounds end once the filled cells move, on average, by less than this share of their
         column's mean absolute deviation, or once that movement falls by less than a quarter.
     max_features : {"auto", "sqrt", "third", "log2"}, int, float or None, default="auto"
-        As in the forests. "auto" takes Breiman's default for each forest's task.
+        As in the forests. "auto" is half of the other columns for a forest that predicts a numeric
+        column, and otherwise Breiman's default for the forest's task.
     max_depth : int or None, default=None
     min_samples_leaf : int or float, default=1
     max_samples : int, float or None, default=None
@@ -150,7 +152,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray or dataframe
-            Of the same library and dtypes, with the columns in the order of `fit`.
+            Of the same library and dtypes, with the columns in the order of `fit`. After a fit on an
+            array, a dataframe's columns get the names of `get_feature_names_out`.
         """
         imputer, reader, decoders = self._model()
         table = reader.table(_dense(X))
@@ -164,7 +167,12 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         for j, decoder, (rows, numbers) in zip(order, decoders, found, strict=True):
             if len(rows) and (empty := _fills.is_empty(columns.cells(j))[rows]).any():
                 fills[j] = rows[empty].astype(np.intp), decoder.values(numbers[empty])
-        return _fills.write(columns, fills, order)
+        filled = _fills.write(columns, fills, order)
+        if by_name or reader.has_names or not columns.names:
+            return filled
+        frame = nw.from_native(filled, eager_only=True)
+        names = zip(frame.columns, self.get_feature_names_out(), strict=True)
+        return frame.rename(dict(names)).to_native()
 
     def _check_parameters(self) -> None:
         own = {

@@ -48,6 +48,8 @@ def mixed():
             "span": column(dt.timedelta(hours=1), dt.timedelta(hours=5), "timedelta64[ms]"),
             "day": column(*days, object),
             "price": column(Decimal("1.50"), Decimal("7.25"), object),
+            "written": column("2020-01-01", "2024-06-01", "str"),
+            "logged": column("2020-01-01 08:30:00", "2024-06-01 17:00:05", "str"),
             "clock": column(dt.time(1, 2), dt.time(13, 30), object),
         }
     )
@@ -177,6 +179,15 @@ def test_refusals_leave_the_earlier_fit():
 
 
 @METHODS
+def test_the_progress_bar_counts_the_steps_of_all_rounds(method, capsys):
+    imputer(method, max_iter=2, verbose=1).fit(related(3000)[1])
+    last = capsys.readouterr().err.rpartition("\r")[2]
+    assert "Imputing: 100%" in last
+    assert ("10/10" if method == "iterative" else "2/2") in last
+
+
+@METHODS
+@pytest.mark.filterwarnings("ignore:X .* feature names")
 def test_estimator_checks(method):
     estimator = imputer(method, n_estimators=3)
     estimator_checks.check_estimator(estimator, on_skip=None)
