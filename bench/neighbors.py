@@ -1,7 +1,7 @@
 """Race quantiles against quantile-forest, and imputation against IterativeImputer.
 
-Each runs on a small and a large table, on 2 threads. The tables are generated unless --data is
-given. The peers need minutes for 100 trees on the large tables, so both sides grow fewer there.
+Each runs on a small and a large table, which are generated unless --data is given. The peers need
+minutes for 100 trees on the large tables, so both sides grow fewer there.
 """
 
 import time
@@ -18,6 +18,7 @@ from sklearn.impute import IterativeImputer
 import urwald
 
 LEVELS = [0.05, 0.5, 0.95]
+ROUNDS = 4
 
 
 def pinball(y, quantiles):
@@ -25,37 +26,54 @@ def pinball(y, quantiles):
     return float(np.mean(np.maximum(gap * LEVELS, gap * np.subtract(LEVELS, 1))))
 
 
-def race_quantiles(table, trees):
+def timed(call, threads, repeats=1):
+    """The least seconds and the result. One thread is timed by the processor's clock."""
+    clock = time.process_time if threads == 1 else time.perf_counter
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        result = call()
+        times.append(clock() - start)
+    return min(times), result
+
+
+def race_quantiles(table, trees, threads):
+    """By default the peer keeps one row of each leaf; urwald weighs them all."""
     X_train, X_test, y_train, y_test = table.split()
-    settings = tables.forest_settings(table) | {"n_estimators": trees}
+    settings = tables.forest_settings(table) | {"n_estimators": trees, "n_jobs": threads}
 
     def measure(model):
-        fit = tables.best_time(lambda: model.fit(X_train, y_train), budget=2)
-        predict = tables.best_time(lambda: model.predict(X_test, quantiles=LEVELS), 5, budget=2)
-        return fit, predict, pinball(y_test, model.predict(X_test, quantiles=LEVELS))
+        fit, _ = timed(lambda: model.fit(X_train, y_train), threads)
+        predict, quantiles = timed(lambda: model.predict(X_test, quantiles=LEVELS), threads, 5)
+        return {
+            "fit, s": fit,
+            "3 quantiles, s": predict,
+            "pinball loss": pinball(y_test, quantiles),
+        }
 
-    ours = measure(urwald.QuantileForestRegressor(**settings))
-    peer = measure(RandomForestQuantileRegressor(**settings))
-    return ours, peer, ("fit, s", "3 quantiles, s", "pinball loss")
+    ours = urwald.QuantileForestRegressor(**settings)
+    return measure(ours), measure(RandomForestQuantileRegressor(**settings))
 
 
-def race_imputation(table, trees, rounds):
+def race_imputation(table, trees, threads):
     """A tenth of the cells are hidden at random. Both libraries keep their other defaults."""
     hidden = np.random.default_rng(0).random(table.X.shape) < 0.1
     X = table.X.astype(np.float64)
     gappy = np.where(hidden, np.nan, X)
 
     def measure(imputer):
-        start = time.perf_counter()
-        filled = imputer.fit_transform(gappy)
-        seconds = time.perf_counter() - start
-        return seconds, float(np.sqrt(np.mean(((filled - X) / X.std(axis=0))[hidden] ** 2)))
+        seconds, filled = timed(lambda: imputer.fit_transform(gappy), threads)
+        errors = abs((filled - X) / X.std(axis=0))[hidden]
+        return {
+            "imputation, s": seconds,
+            "RMSE, in standard deviations": float(np.sqrt(np.mean(errors**2))),
+            "MAE, in standard deviations": float(errors.mean()),
+        }
 
-    settings = {"n_estimators": trees, "n_jobs": 2, "random_state": 0}
-    ours = measure(urwald.ForestImputer(max_iter=rounds, **settings))
+    settings = {"n_estimators": trees, "n_jobs": threads, "random_state": 0}
+    ours = measure(urwald.ForestImputer(max_iter=ROUNDS, **settings))
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        peer = measure(IterativeImputer(RandomForestRegressor(**settings), max_iter=rounds))
-    return ours, peer, ("imputation, s", "RMSE in standard deviations")
+        return ours, measure(IterativeImputer(RandomForestRegressor(**settings), max_iter=ROUNDS))
 
 
 def related_columns(rows):
@@ -65,29 +83,38 @@ def related_columns(rows):
     return tables.Table("generated", X + 0.1 * random.normal(size=X.shape), np.zeros(rows), False)
 
 
+# The table, its rows and the trees.
+RACES = {
+    "quantiles": [
+        ("boston", 506, 100),
+        ("california_housing", 20_640, 100),
+        ("flights", 150_000, 30),
+    ],
+    "imputation": [("diabetes", 768, 100), ("california_housing", 20_640, 12)],
+}
+
+
 def main():
     parser = tables.parser(__doc__)
-    parser.add_argument("--only", choices=["quantiles", "imputation"])
+    parser.add_argument("--only", choices=RACES)
+    parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
-    folder = arguments.data
-    small, large = ("california_housing", "flights") if folder else ("friedman", "friedman")
-
-    def gappy(name, rows):
-        return tables.load(name, folder, rows) if folder else related_columns(rows)
-
-    races = []
-    if arguments.only != "imputation":
-        races.append((race_quantiles, tables.load(small, folder, 20_640), 100))
-        races.append((race_quantiles, tables.load(large, folder, 200_000), 30))
-    if arguments.only != "quantiles":
-        races.append((race_imputation, gappy("diabetes", 768), 100, 4))
-        races.append((race_imputation, gappy("california_housing", 20_640), 20, 4))
-    rows = []
-    for race, table, trees, *rest in races:
-        for ours, peer, what in zip(*race(table, trees, *rest), strict=True):
-            rows.append([table.name, f"{len(table.y):,}", trees, what, ours, peer, peer / ours])
+    lines = []
+    for kind in [arguments.only] if arguments.only else RACES:
+        race = race_quantiles if kind == "quantiles" else race_imputation
+        for name, rows, trees in RACES[kind]:
+            if arguments.data:
+                table = tables.load(name, arguments.data, rows)
+            elif kind == "quantiles":
+                table = tables.generate("friedman", rows)
+            else:
+                table = related_columns(rows)
+            ours, peer = race(table, trees, arguments.threads)
+            for what in ours:
+                figures = ours[what], peer[what], peer[what] / ours[what]
+                lines.append([table.name, f"{rows:,}", trees, what, *figures])
     header = ["table", "rows", "trees", "what", "urwald", "peer", "peer / urwald"]
-    print(tables.markdown(header, rows))
+    print(tables.markdown(header, lines))
 
 
 if __name__ == "__main__":

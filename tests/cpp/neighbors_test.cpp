@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -11,16 +12,16 @@
 #include "urwald/inspect/proximity.hpp"
 #include "urwald/inspect/quantiles.hpp"
 
-namespace urwald {
+namespace urwald::neighbors_test {
 namespace {
 
-TEST(Tally, AgreesWithAMapWhetherItMarksOrScans) {
+TEST(Tally, AgreesWithAMapWhetherItListsOrScans) {
   detail::Random random(1);
   detail::Tally tally(10'000);
   for (const std::size_t adds : {0, 50, 20'000, 4'000}) {
     std::map<std::uint32_t, double> expected;
     std::map<std::uint32_t, double> found;
-    const auto entries = tally.collect(adds, [&](const auto& add) {
+    const auto entries = tally.collect(adds, detail::Tally::Order::ascending, [&](const auto& add) {
       for (std::size_t i = 0; i < adds; ++i) {
         const std::uint32_t slot = random.below(10'000);
         add(slot, 0.5);
@@ -100,6 +101,55 @@ TEST_F(Neighbours, ProximityCountsCommonLeaves) {
   EXPECT_NEAR(detail::median_of(scores), 0, 1e-12);
 }
 
+TEST(Mixture, AgreesWithASortWhetherItSelectsOrBisects) {
+  detail::Random random(2);
+  for (const std::uint32_t ranks : {1U, 256U, 257U, 3000U, 1U << 30}) {
+    for (const std::uint32_t size : {1U, 8U, 512U}) {
+      std::vector<detail::LeafDistributions> trees;
+      std::vector<std::uint32_t> all;
+      for (int tree = 0; tree < 5; ++tree) {
+        std::vector<std::uint32_t> leaf(size);
+        for (std::uint32_t& rank : leaf) rank = ranks - 1 - random.below(std::min(ranks, 9999U));
+        std::sort(leaf.begin(), leaf.end());
+        detail::Lists<detail::Entry> nodes{{0, size}, {}};
+        for (const std::uint32_t rank : leaf) nodes.items.push_back({rank, 0.3});
+        trees.emplace_back(nodes);
+        all.insert(all.end(), leaf.begin(), leaf.end());
+      }
+      detail::Mates<detail::Step> mates;
+      for (const detail::LeafDistributions& tree : trees) {
+        mates.leaves.push_back({tree.items.data(), 0, tree.starts.back()});
+        mates.total += tree.items.size();
+      }
+      std::sort(all.begin(), all.end());
+      detail::Mixture mixture(ranks, 1);
+      mixture.load(mates);
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        const double level = static_cast<double>(i + 1) / static_cast<double>(all.size());
+        ASSERT_EQ(mixture.quantile(level), all[i]);
+      }
+    }
+  }
+}
+
+TEST_F(Neighbours, BothWaysToSumSquaredProximitiesAgree) {
+  const Neighbors neighbors(fit(data, options), data);
+  std::vector<std::int32_t> classes(kRows);
+  for (std::size_t row = 0; row < kRows; row += 3) classes[row] = 1;
+  EXPECT_EQ(detail::squares_by_trees(neighbors, classes, {}),
+            detail::squares_by_rows(neighbors, classes, {}));
+}
+
+TEST_F(Neighbours, TheSearchAmongLargeLeavesFindsTheClosest) {
+  options.max_depth = 3;
+  const Neighbors neighbors(fit(data, options), data);
+  const NearestRows all = nearest_rows(neighbors, data.table, kRows, Closeness::proximity);
+  const NearestRows few = nearest_rows(neighbors, data.table, 4, Closeness::proximity);
+  for (std::size_t i = 0; i < few.indices.size(); ++i) {
+    EXPECT_EQ(few.indices[i], all.indices[i / 4 * kRows + i % 4]);
+  }
+}
+
 TEST_F(Neighbours, IntervalsMoveByTheMargin) {
   const QuantileForest forest(Neighbors(fit(data, options), data));
   const std::vector<double> ends = forest.quantiles(data.table, std::vector{0.25, 0.75});
@@ -124,4 +174,4 @@ TEST_F(Neighbours, ImputersRecoverHiddenCells) {
 }
 
 }  // namespace
-}  // namespace urwald
+}  // namespace urwald::neighbors_test

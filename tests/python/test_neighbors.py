@@ -134,8 +134,32 @@ def test_kneighbors(by, k):
     assert_array_equal(distances, 1 - np.take_along_axis(closeness, indices, axis=1))
 
 
-def test_outlier_scores():
-    forest = urwald.RandomForestClassifier(40, random_state=0).fit(X, LABELS)
+@pytest.mark.parametrize("depth", [None, 6, 2])
+def test_the_closest_are_found_without_reading_the_large_leaves(depth):
+    many = np.random.default_rng(2).normal(size=(6000, 4))
+    kept = np.arange(6000) % 7 > 0
+    forest = urwald.RandomForestClassifier(40, max_depth=depth, random_state=0)
+    leaves = forest.fit(many, many[:, 0] + many[:, 1] > 0, kept).apply(many)
+    near = ForestNeighbors(forest, many)
+    expected = (forest.apply(NEW)[:, None] == leaves).mean(axis=2) * kept
+    for k in 1, 10, 100:
+        assert_array_equal(near.proximity(NEW, k=k).toarray(), keep_largest(expected, k))
+    own = (leaves[:30, None] == leaves).mean(axis=2) * kept * kept[:30, None]
+    assert_array_equal(near.proximity(k=5)[:30].toarray(), keep_largest(own, 5))
+
+
+def test_proximity_on_200_000_rows():
+    many = np.random.default_rng(1).normal(size=(200_000, 2))
+    forest = urwald.RandomForestRegressor(3, random_state=0).fit(many, many.sum(axis=1))
+    proximity, leaves = ForestNeighbors(forest, many).proximity(), forest.apply(many)
+    assert proximity.shape == (200_000, 200_000)
+    for row in 0, 199_999:
+        assert_array_equal(proximity[[row]].toarray()[0], (leaves == leaves[row]).mean(axis=1))
+
+
+@pytest.mark.parametrize("depth", [None, 1], ids=["small leaves", "large leaves"])
+def test_outlier_scores(depth):
+    forest = urwald.RandomForestClassifier(40, max_depth=depth, random_state=0).fit(X, LABELS)
     proximity = same_leaf(forest, X).mean(axis=2)
     for classes, given in (LABELS, LABELS), (np.zeros(ROWS), None):
         scores = ForestNeighbors(forest, X, given).outlier_scores()
@@ -153,10 +177,11 @@ def test_wrong_labels_are_the_outliers():
     assert set(ForestNeighbors(forest, table, labels).outlier_scores().argsort()[-3:]) == {0, 1, 2}
 
 
-def test_a_row_of_weight_zero_is_no_row():
+@pytest.mark.parametrize("depth", [None, 1])
+def test_a_row_of_weight_zero_is_no_row(depth):
     kept = UNEVEN > 0
-    near = ForestNeighbors(regressor().fit(X, Y, kept), X, Y)
-    without = ForestNeighbors(regressor().fit(X[kept], Y[kept]), X[kept], Y[kept])
+    near = ForestNeighbors(regressor(max_depth=depth).fit(X, Y, kept), X, Y)
+    without = ForestNeighbors(regressor(max_depth=depth).fit(X[kept], Y[kept]), X[kept], Y[kept])
     for oob in False, True:
         assert near.proximity(oob=oob).nnz == without.proximity(oob=oob).nnz
     assert_array_equal(near.outlier_scores()[kept], without.outlier_scores())
@@ -185,6 +210,13 @@ def test_it_keeps_its_own_rows_and_model_even_in_a_pickle():
     assert_array_equal(near.quantiles(NEW, 0.3), expected)
     assert_array_equal(pickle.loads(pickle.dumps(near)).quantiles(NEW, 0.3), expected)
     assert near.weights(NEW[:0]).shape == (0, ROWS)
+
+
+def test_progress_bars_follow_the_forest(capsys):
+    near = ForestNeighbors(regressor().fit(X, Y).set_params(verbose=1), X, Y)
+    near.proximity(), near.outlier_scores(), near.quantiles(NEW, 0.5)
+    shown = capsys.readouterr().err
+    assert all(f"{name}: 100%" in shown for name in ("Neighbours", "Outlier scores", "Quantiles"))
 
 
 def test_refusals():

@@ -51,6 +51,26 @@ def test_quantiles_invert_the_weighted_distribution(y, weights, trees):
     assert_array_equal(near.quantiles(NEW, LEVELS), expected)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"min_samples_leaf": 40}, {"max_depth": 1}, {"bootstrap": False, "max_samples": 0.3}],
+    ids=str,
+)
+def test_many_distinct_targets_in_small_and_large_leaves(settings):
+    table, y = sample(20_000)
+    forest = model(6, **settings).fit(table, y)
+    expected = [
+        quantiles(y, row, LEVELS) for row in ForestNeighbors(forest, table).weights(NEW).toarray()
+    ]
+    assert_array_equal(forest.predict(NEW, quantiles=LEVELS), expected)
+
+
+def test_the_extremes_count_however_light():
+    weights = np.r_[1e-15, 1, 1, 1e-15]
+    forest = model(2, bootstrap=False).fit(np.zeros((4, 1)), [1, 2, 3, 4], weights)
+    assert forest.predict([[0]], quantiles=[0, 0.01, 0.5, 0.99, 1]).tolist() == [[1, 2, 2, 3, 4]]
+
+
 def test_shapes_and_the_mean():
     both = np.c_[Y, -Y]
     forest, several = model().fit(X, Y), model().fit(X, both)

@@ -94,10 +94,9 @@ class ColumnDonors {
  private:
   /// The donors' weight and weighted sum, or their weight by level.
   Span<const Entry> summarise(const LeafMembers& members, NodeId leaf) {
-    const Span<const std::uint32_t> rows(members.rows.data() + members.starts[leaf],
-                                         members.starts[leaf + 1] - members.starts[leaf]);
+    const Span<const std::uint32_t> rows = members.of(leaf);
     if (!numeric_) {
-      return tally_.collect(rows.size(), [&](const auto& add) {
+      return tally_.collect(rows.size(), Tally::Order::any, [&](const auto& add) {
         for (const std::uint32_t row : rows)
           add(static_cast<std::uint32_t>(cells_[row]), weights_[row]);
       });

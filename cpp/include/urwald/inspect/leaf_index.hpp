@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,10 +17,12 @@ namespace urwald::detail {
 
 /// The rows of a bag, grouped by their leaf in one tree and ascending within it.
 struct LeafMembers {
-  std::vector<std::uint32_t> starts;  ///< By node, and one more: its range of `rows`.
-  std::vector<std::uint32_t> rows;
-  /// Beside `rows`. Empty if a row is listed as often as it was drawn, which takes less memory.
-  std::vector<double> weights;
+  std::vector<std::uint32_t> starts;  ///< By node, and one more: its range of `items`.
+  std::vector<std::uint32_t> items;   ///< Rows.
+  /// Beside `items`, their shares of the leaf's weight. Empty if a row is instead listed as often
+  /// as it was drawn, which takes less memory.
+  std::vector<double> shares;
+  double mean_leaf = 0;  ///< The size of an entry's own leaf, on average.
 
   LeafMembers() = default;
 
@@ -33,21 +36,52 @@ struct LeafMembers {
     // A counting sort, in which starts[leaf + 1] is the leaf's cursor and ends up as its end.
     for (std::size_t row = 0; row < leaves.size(); ++row) starts[leaves[row] + 2] += copies(row);
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    rows.resize(starts.back());
-    weights.resize(repeat ? 0 : starts.back());
+    items.resize(starts.back());
+    shares.resize(repeat ? 0 : items.size());
     for (std::uint32_t row = 0; row < leaves.size(); ++row) {
       for (std::uint32_t copy = copies(row); copy > 0; --copy) {
         const std::uint32_t at = starts[leaves[row] + 1]++;
-        rows[at] = row;
-        if (!repeat) weights[at] = bag.weight(row);
+        items[at] = row;
+        if (!repeat) shares[at] = bag.weight(row);
       }
     }
     starts.pop_back();
+    for (NodeId node = 0; node < nodes(); ++node) {
+      const auto size = static_cast<double>(of(node).size());
+      mean_leaf += size * size;
+      if (repeat) continue;
+      const Span<double> leaf(shares.data() + starts[node], of(node).size());
+      const double total = std::accumulate(leaf.begin(), leaf.end(), 0.0);
+      for (double& share : leaf) share /= total;
+    }
+    mean_leaf /= std::max(starts.back(), 1U);
+  }
+
+  std::size_t nodes() const { return starts.size() - 1; }
+
+  Span<const std::uint32_t> of(NodeId node) const {
+    return {items.data() + starts[node], starts[node + 1] - starts[node]};
   }
 };
 
 /// By tree.
 using LeafIndex = std::vector<LeafMembers>;
+
+inline double mean_leaf(const LeafIndex& index) {
+  double sum = 0;
+  for (const LeafMembers& members : index) sum += members.mean_leaf;
+  return sum / static_cast<double>(index.size());
+}
+
+/// Clearing gigabytes takes longer than Ctrl-C may wait, so it is done in pieces.
+template <class T>
+void grow_interruptibly(std::vector<T>& values, std::size_t size, const Execution& execution) {
+  constexpr std::size_t kPiece = std::size_t{1} << 22;
+  values.reserve(size);
+  parallel_for(
+      (size + kPiece - 1) / kPiece, {1, execution.progress},
+      [&](std::size_t i, const Worker&) { values.resize(std::min(size, (i + 1) * kPiece)); });
+}
 
 /// By tree, the leaf of each row.
 inline std::vector<std::vector<NodeId>> leaves_by_tree(const Forest& forest, const Table& table,

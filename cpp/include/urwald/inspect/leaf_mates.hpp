@@ -1,13 +1,12 @@
 #pragma once
 
 // A row's leaf mates are the indexed rows that share a leaf with it. Weights, proximities, outlier
-// scores and quantiles are all read off one tally of them, taken a row at a time.
+// scores and quantiles are all read off them, a row at a time.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <vector>
 
 #include "urwald/detail/tally.hpp"
@@ -15,21 +14,56 @@
 
 namespace urwald::detail {
 
+/// What an index lists for one row's leaf in each tree.
+template <class Item>
+struct Mates {
+  struct Leaf {
+    const Item* items;
+    std::uint32_t start;  ///< Among the tree's items, which tells its leaves apart.
+    std::uint32_t size;
+
+    const Item* begin() const { return items; }
+    const Item* end() const { return items + size; }
+  };
+
+  std::vector<Leaf> leaves;
+  std::size_t total = 0;  ///< The sum of their sizes.
+};
+
+/// Adds up a row's mates. With `shares`, each tree hands out 1 among them, and otherwise 1 to each.
+inline Span<Entry> add_up(const Mates<std::uint32_t>& mates, const LeafIndex& index, bool shares,
+                          Tally::Order order, Tally& tally) {
+  return tally.collect(mates.total, order, [&](const auto& add) {
+    for (std::size_t tree = 0; tree < index.size(); ++tree) {
+      const auto leaf = mates.leaves[tree];
+      if (index[tree].shares.empty()) {
+        const double equal = shares && leaf.size > 0 ? 1.0 / leaf.size : 1.0;
+        for (const std::uint32_t row : leaf) add(row, equal);
+      } else {
+        const double* share = index[tree].shares.data() + leaf.start;
+        for (const std::uint32_t row : leaf) add(row, *share++);
+      }
+    }
+  });
+}
+
 struct MateQuery {
-  std::size_t slots = 0;              ///< Of the tally.
-  Span<const std::uint32_t> slot_of;  ///< By indexed row; if empty, its own number.
-  /// Each tree hands out 1 in proportion to the mates' weights, rather than 1 to every mate.
-  bool shares = false;
   std::size_t step = 1;  ///< Only every step-th row is looked at.
   /// Whether a tree has a say about a row; all have if this is empty.
   std::function<bool(std::size_t tree, std::size_t row)> counts;
 };
 
-/// One thread's means of tallying the mates of a block of rows.
-class MateCounter {
+/// One thread's means of finding the mates of a block of rows. A tree's `Members` have
+/// `items`, and by node their `starts`.
+template <class Members>
+class MateFinder {
  public:
-  MateCounter(const LeafIndex& index, const MateQuery& query)
-      : index_(index), query_(query), tally_(query.slots) {}
+  using Item = typename decltype(Members::items)::value_type;
+
+  MateFinder(const std::vector<Members>& index, const MateQuery& query)
+      : index_(index), query_(query) {
+    mates_.leaves.resize(index.size());
+  }
 
   /// Looks up the leaves, a tree at a time so that it stays in the cache. Returns the chosen rows,
   /// counted from the start of the block.
@@ -40,8 +74,8 @@ class MateCounter {
       rows_.push_back(static_cast<std::uint32_t>(i));
     }
     leaves_.resize(rows_.size());
-    stride_ = (rows_.size() + 8) | 8;  // An odd number of cache lines, and room to look ahead.
-    ranges_.assign(index_.size() * stride_, {});
+    stride_ = (rows_.size() + 8) / 8 * 8 | 8;  // An odd number of cache lines, and a spare range.
+    ranges_.resize(index_.size() * stride_ + 16);
     for (std::size_t tree = 0; tree < index_.size() && !rows_.empty(); ++tree) {
       worker.poll();
       if (step == 1) {
@@ -54,6 +88,7 @@ class MateCounter {
       for (std::size_t i = 0; i < rows_.size(); ++i) {
         ranges[i] = {starts[leaves_[i]], starts[leaves_[i] + 1]};
       }
+      ranges[rows_.size()] = {};
       for (std::size_t i = 0; query_.counts && i < rows_.size(); ++i) {
         if (!query_.counts(tree, block.first() + rows_[i])) ranges[i] = {};
       }
@@ -61,19 +96,21 @@ class MateCounter {
     return rows_;
   }
 
-  /// The tally of the i-th chosen row, by ascending slot.
-  Span<Entry> mates(std::size_t i) {
-    std::size_t adds = 0;
+  /// Those of the i-th chosen row. Those of the next are fetched from memory meanwhile.
+  const Mates<Item>& mates(std::size_t i) {
+    std::size_t total = 0;
     for (std::size_t tree = 0; tree < index_.size(); ++tree) {
       const Range* range = &ranges_[tree * stride_ + i];
-      adds += range->end - range->begin;
-      __builtin_prefetch(index_[tree].rows.data() + range[1].begin);
+      const auto [begin, end] = *range;
+      const Item* items = index_[tree].items.data();
+      mates_.leaves[tree] = {items + begin, begin, end - begin};
+      total += end - begin;
+      __builtin_prefetch(items + range[1].begin);
+      __builtin_prefetch(items + range[1].end);
+      __builtin_prefetch(range + 16);
     }
-    return tally_.collect(adds, [&](const auto& add) {
-      const std::uint32_t* slot_of = query_.slot_of.data();
-      if (query_.slot_of.empty()) return for_each_mate(i, add);
-      for_each_mate(i, [&](std::uint32_t row, double amount) { add(slot_of[row], amount); });
-    });
+    mates_.total = total;
+    return mates_;
   }
 
  private:
@@ -82,49 +119,29 @@ class MateCounter {
     std::uint32_t end = 0;
   };
 
-  template <class Add>
-  void for_each_mate(std::size_t i, const Add& add) const {
-    for (std::size_t tree = 0; tree < index_.size(); ++tree) {
-      const auto [begin, end] = ranges_[tree * stride_ + i];
-      if (begin == end) continue;
-      const std::uint32_t* rows = index_[tree].rows.data();
-      if (index_[tree].weights.empty()) {
-        const double amount = query_.shares ? 1.0 / (end - begin) : 1.0;
-        for (std::size_t at = begin; at < end; ++at) add(rows[at], amount);
-      } else {
-        const double* weights = index_[tree].weights.data();
-        const double total = std::accumulate(weights + begin, weights + end, 0.0);
-        for (std::size_t at = begin; at < end; ++at) add(rows[at], weights[at] / total);
-      }
-    }
-  }
-
-  const LeafIndex& index_;
+  const std::vector<Members>& index_;
   const MateQuery& query_;
-  Tally tally_;
   std::vector<std::uint32_t> rows_;
   std::vector<NodeId> leaves_;
   std::vector<Range> ranges_;  // By tree, then by chosen row.
   std::size_t stride_ = 0;
+  Mates<Item> mates_;
 };
 
-/// Gets a row of the table and its tally, which it may change. Threads call it at once.
-using MateVisitor = std::function<void(std::size_t row, Span<Entry> mates)>;
-
-/// Memory beyond the index is a tally and a block of leaves for each thread, whatever their size.
-inline void for_each_tally(const Forest& forest, const LeafIndex& index, const Table& table,
-                           const MateQuery& query, const Execution& execution,
-                           const MateVisitor& visit) {
+/// Threads call `visit(row, mates, worker)` at once, for the rows of `table`.
+template <class Members, class Visit>
+void for_each_mates(const Forest& forest, const std::vector<Members>& index, const Table& table,
+                    const MateQuery& query, const Execution& execution, const Visit& visit) {
   constexpr std::size_t kMostRanges = std::size_t{1} << 21;
   const std::size_t most_rows = std::clamp<std::size_t>(kMostRanges / index.size(), 1, 8192);
-  PerThread<MateCounter> counters(execution);
+  PerThread<MateFinder<Members>> finders(execution);
   for_each_block(forest, table, execution, most_rows * query.step,
                  [&](LeafFinder& block, const Worker& worker) {
-                   MateCounter& counter = counters.get(worker, index, query);
-                   const Span<const std::uint32_t> rows = counter.load(forest, block, worker);
+                   auto& finder = finders.get(worker, index, query);
+                   const Span<const std::uint32_t> rows = finder.load(forest, block, worker);
                    for (std::size_t i = 0; i < rows.size(); ++i) {
                      worker.poll();
-                     visit(block.first() + rows[i], counter.mates(i));
+                     visit(block.first() + rows[i], finder.mates(i), worker);
                    }
                  });
 }

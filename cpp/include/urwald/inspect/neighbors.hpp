@@ -4,13 +4,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "urwald/data/check_dataset.hpp"
 #include "urwald/data/fingerprint.hpp"
 #include "urwald/detail/lazy.hpp"
-#include "urwald/inspect/leaf_mates.hpp"
+#include "urwald/inspect/closest_mates.hpp"
 
 namespace urwald {
 
@@ -65,6 +68,14 @@ class LeftOut {
   std::vector<std::uint64_t> bits_;
 };
 
+/// What Neighbors::for_each_row hands out.
+struct RowQuery {
+  Closeness closeness = Closeness::proximity;
+  std::optional<std::size_t> k = {};       ///< Only the k closest, the closest first.
+  Tally::Order order = Tally::Order::any;  ///< Without `k`.
+  std::size_t step = 1;                    ///< Only every step-th row is visited.
+};
+
 }  // namespace detail
 
 /// A forest beside its training rows, which makes it a nearest-neighbour method. Each kind of
@@ -102,29 +113,40 @@ class Neighbors {
     });
   }
 
-  /// Visits every `step`-th row of `table` with its closeness to the training rows that have any.
-  /// A null `table` stands for the training rows.
-  void for_each_row(const Table* table, Closeness closeness, std::size_t step,
-                    const Execution& execution, const detail::MateVisitor& visit) const {
-    const bool oob = closeness == Closeness::oob_proximity;
+  /// Threads call `visit(row, mates)` at once, with each row of `table` and its closeness to the
+  /// training rows that have any. A null `table` stands for the training rows.
+  void for_each_row(const Table* table, const detail::RowQuery& query, const Execution& execution,
+                    const std::function<void(std::size_t, Span<detail::Entry>)>& visit) const {
+    const bool oob = query.closeness == Closeness::oob_proximity;
     detail::require(!oob || table == nullptr,
                     "out-of-bag proximity is between training rows: leave X out");
     const detail::LeftOut* out = oob ? &left_out(execution) : nullptr;
-    detail::MateQuery query{rows(), {}, closeness == Closeness::weight, step, {}};
-    if (oob) {
-      query.counts = std::cref(*out);
-    } else if (table == nullptr) {
-      query.counts = [this](std::size_t, std::size_t row) { return takes_part(row); };
-    }
-    const auto trees = static_cast<double>(forest_.trees.size());
-    detail::for_each_tally(forest_, index(closeness, execution),
-                           table != nullptr ? *table : training_.table, query, execution,
-                           [&](std::size_t row, Span<detail::Entry> mates) {
-                             for (detail::Entry& mate : mates) {
-                               mate.amount /= oob ? out->both(row, mate.slot) : trees;
-                             }
-                             visit(row, mates);
-                           });
+    detail::MateQuery which{query.step, {}};
+    if (oob) which.counts = std::cref(*out);
+    const detail::LeafIndex& leaves = index(query.closeness, execution);
+    const bool search = query.closeness == Closeness::proximity && query.k &&
+                        detail::ClosestMates::pays(leaves.size(), mean_leaf(leaves), *query.k);
+    const auto make_starts = [&] { return leaf_starts(leaves, rows(), execution); };
+    Span<const std::uint32_t> starts;
+    if (search) starts = leaf_starts_.get(make_starts);
+
+    detail::PerThread<detail::Tally> tallies(execution);
+    detail::PerThread<detail::ClosestMates> searches(execution);
+    const auto sums = [&](const auto& mates, const detail::Worker& worker) {
+      if (search) return searches.get(worker, rows(), starts, *query.k).find(mates);
+      const bool shares = query.closeness == Closeness::weight;
+      return add_up(mates, leaves, shares, query.order, tallies.get(worker, rows()));
+    };
+    const auto trees = static_cast<double>(leaves.size());
+    for_each_mates(forest_, leaves, table != nullptr ? *table : training_.table, which, execution,
+                   [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
+                     if (table == nullptr && !takes_part(row)) return visit(row, {});
+                     const Span<detail::Entry> found = sums(mates, worker);
+                     for (detail::Entry& mate : found) {
+                       mate.amount /= oob ? out->both(row, mate.slot) : trees;
+                     }
+                     visit(row, query.k ? closest(found, *query.k) : found);
+                   });
   }
 
  private:
@@ -146,6 +168,7 @@ class Neighbors {
   Dataset training_;
   detail::Lazy<detail::LeftOut> left_out_;
   std::array<detail::Lazy<detail::LeafIndex>, 3> indices_;
+  detail::Lazy<std::vector<std::uint32_t>> leaf_starts_;
 };
 
 }  // namespace urwald

@@ -35,23 +35,8 @@ struct NearestRows {
 
 namespace detail {
 
-/// Clearing gigabytes takes longer than Ctrl-C may wait, so it is done in pieces.
-template <class T>
-void grow_interruptibly(std::vector<T>& values, std::size_t size, const Execution& execution) {
-  constexpr std::size_t kPiece = std::size_t{1} << 22;
-  values.reserve(size);
-  parallel_for(
-      (size + kPiece - 1) / kPiece, {1, execution.progress},
-      [&](std::size_t i, const Worker&) { values.resize(std::min(size, (i + 1) * kPiece)); });
-}
-
-/// Moves the k closest to the front, the closest first.
-inline Span<Entry> closest(Span<Entry> mates, std::size_t k) {
-  const Span<Entry> best(mates.data(), std::min(k, mates.size()));
-  std::partial_sort(mates.begin(), best.end(), mates.end(), [](const Entry& a, const Entry& b) {
-    return a.amount > b.amount || (a.amount == b.amount && a.slot < b.slot);
-  });
-  return best;
+inline void sort_by_slot(Span<Entry> mates) {
+  std::sort(mates.begin(), mates.end(), [](Entry a, Entry b) { return a.slot < b.slot; });
 }
 
 inline void require_room(std::size_t entries, const ClosenessOptions& options) {
@@ -75,7 +60,7 @@ inline std::vector<std::int64_t> room_by_row(const Neighbors& neighbors, const T
 
   const auto count = [&](std::size_t step) {
     std::atomic<std::size_t> total{0};
-    neighbors.for_each_row(table, options.closeness, step, execution,
+    neighbors.for_each_row(table, {options.closeness, {}, Tally::Order::any, step}, execution,
                            [&](std::size_t row, Span<Entry> mates) {
                              const std::size_t size = std::min(mates.size(), most);
                              room[row] = static_cast<std::int64_t>(size);
@@ -101,19 +86,17 @@ inline ClosenessMatrix closeness_matrix(const Neighbors& neighbors, const Table*
   grow_interruptibly(matrix.indices, matrix.starts.back(), execution);
   grow_interruptibly(matrix.values, matrix.starts.back(), execution);
 
-  neighbors.for_each_row(
-      table, options.closeness, 1, execution, [&](std::size_t row, Span<Entry> mates) {
-        if (options.k && *options.k < mates.size()) {
-          mates = closest(mates, *options.k);
-          std::sort(mates.begin(), mates.end(), [](Entry a, Entry b) { return a.slot < b.slot; });
-        }
-        // The bound matters only if the caller's rows changed since they were counted.
-        sizes[row] = std::min(sizes[row], static_cast<std::int64_t>(mates.size()));
-        for (std::int64_t i = 0; i < sizes[row]; ++i) {
-          matrix.indices[matrix.starts[row] + i] = static_cast<std::int32_t>(mates[i].slot);
-          matrix.values[matrix.starts[row] + i] = mates[i].amount;
-        }
-      });
+  const RowQuery query{options.closeness, options.k,
+                       options.k ? Tally::Order::any : Tally::Order::ascending};
+  neighbors.for_each_row(table, query, execution, [&](std::size_t row, Span<Entry> mates) {
+    if (options.k) sort_by_slot(mates);
+    // The bound matters only if the caller's rows changed since they were counted.
+    sizes[row] = std::min(sizes[row], static_cast<std::int64_t>(mates.size()));
+    for (std::int64_t i = 0; i < sizes[row]; ++i) {
+      matrix.indices[matrix.starts[row] + i] = static_cast<std::int32_t>(mates[i].slot);
+      matrix.values[matrix.starts[row] + i] = mates[i].amount;
+    }
+  });
 
   std::int64_t end = 0;  // Closes up the room that rows did not use.
   for (std::size_t row = 0; row < sizes.size(); end += sizes[row++]) {
@@ -162,18 +145,18 @@ inline NearestRows nearest_rows(const Neighbors& neighbors, const Table& table, 
   detail::grow_interruptibly(nearest.indices, table.rows() * k, execution);
   detail::grow_interruptibly(nearest.values, table.rows() * k, execution);
   neighbors.for_each_row(
-      &table, closeness, 1, execution, [&](std::size_t row, Span<detail::Entry> mates) {
+      &table, {closeness, k}, execution, [&](std::size_t row, Span<detail::Entry> mates) {
+        for (std::size_t i = 0; i < mates.size(); ++i) {
+          nearest.indices[row * k + i] = static_cast<std::int32_t>(mates[i].slot);
+          nearest.values[row * k + i] = mates[i].amount;
+        }
+        if (mates.size() < k) detail::sort_by_slot(mates);
         for (std::size_t at = mates.size(), next = 0, mate = 0; at < k; ++next) {
           if (mate < mates.size() && static_cast<std::int32_t>(mates[mate].slot) == spare[next]) {
             ++mate;
           } else {
             nearest.indices[row * k + at++] = spare[next];
           }
-        }
-        const Span<detail::Entry> best = detail::closest(mates, k);
-        for (std::size_t i = 0; i < best.size(); ++i) {
-          nearest.indices[row * k + i] = static_cast<std::int32_t>(best[i].slot);
-          nearest.values[row * k + i] = best[i].amount;
         }
       });
   return nearest;

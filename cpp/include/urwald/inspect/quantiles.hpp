@@ -9,51 +9,72 @@
 #include <utility>
 #include <vector>
 
+#include "urwald/inspect/leaf_distributions.hpp"
 #include "urwald/inspect/neighbors.hpp"
 
 namespace urwald {
 namespace detail {
 
-/// A distribution, given as weights on ascending slots, which it turns into running sums.
-class Distribution {
- public:
-  explicit Distribution(Span<Entry> weights) : sums_(weights) {
-    double sum = 0;
-    for (Entry& entry : sums_) entry.amount = sum += entry.amount;
-  }
-
-  /// The first slot at which the share `level` of the weight is reached, up to rounding.
-  std::uint32_t quantile(double level) const {
-    const Entry* last = sums_.end() - 1;
-    if (level >= 1) return last->slot;
-    const double wanted = level * last->amount * (1 - 1e-12);
-    const auto is_short = [wanted](const Entry& entry) { return entry.amount < wanted; };
-    return std::partition_point<const Entry*>(sums_.begin(), last, is_short)->slot;
-  }
-
- private:
-  Span<Entry> sums_;
+/// One output of the training target, as it lies in the leaves.
+struct IndexedTarget {
+  std::vector<double> values;  ///< By rank: distinct and ascending.
+  std::vector<LeafDistributions> trees;
 };
 
-/// One output of the training target as ranks, so that a tally by rank comes out sorted.
-struct RankedTarget {
-  std::vector<double> values;        ///< Distinct and ascending.
-  std::vector<std::uint32_t> ranks;  ///< By row.
-
-  RankedTarget() = default;
-
-  RankedTarget(const Dataset& data, std::size_t output) : ranks(data.table.rows()) {
-    std::vector<std::pair<double, std::uint32_t>> sorted(ranks.size());
-    for (std::uint32_t row = 0; row < ranks.size(); ++row) {
-      sorted[row] = {data.values[row * data.schema.outputs.size() + output], row};
+/// By output.
+inline std::vector<IndexedTarget> index_target(const Forest& forest, const Dataset& data,
+                                               const Execution& execution) {
+  struct Ranked {
+    std::uint32_t row;
+    std::uint32_t rank;
+  };
+  const std::size_t rows = data.table.rows();
+  std::vector<IndexedTarget> targets(forest.schema.outputs.size());
+  std::vector<std::vector<Ranked>> orders(targets.size());
+  parallel_for(targets.size(), execution, [&](std::size_t output, const Worker&) {
+    std::vector<std::pair<double, std::uint32_t>> sorted(rows);
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      sorted[row] = {data.values[row * targets.size() + output], row};
     }
     std::sort(sorted.begin(), sorted.end());
+    std::vector<double>& values = targets[output].values;
     for (const auto& [value, row] : sorted) {
       if (values.empty() || values.back() != value) values.push_back(value);
-      ranks[row] = static_cast<std::uint32_t>(values.size() - 1);
+      orders[output].push_back({row, static_cast<std::uint32_t>(values.size() - 1)});
     }
-  }
-};
+    targets[output].trees.resize(forest.trees.size());
+  });
+
+  struct Scratch {
+    Bag bag;
+    std::vector<Ranked> drawn;
+    Lists<Entry> nodes;
+  };
+  PerThread<Scratch> scratch(execution);
+  const Bagger bagger(forest.sampling);
+  std::vector<std::vector<NodeId>> by_tree = leaves_by_tree(forest, data.table, execution);
+  parallel_for(forest.trees.size(), execution, [&](std::size_t tree, const Worker& worker) {
+    Scratch& own = scratch.get(worker);
+    bagger.draw(forest.trees[tree]->seed(), own.bag);
+    const std::vector<NodeId> leaves = std::exchange(by_tree[tree], {});
+    own.drawn.resize(rows);
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+      worker.poll();
+      std::size_t size = 0;
+      for (const Ranked ranked : orders[output]) {
+        own.drawn[size] = ranked;
+        size += own.bag.draws[ranked.row] > 0 ? 1 : 0;
+      }
+      own.nodes.collect(forest.trees[tree]->size(), [&](const auto& add) {
+        for (const auto [row, rank] : Span<const Ranked>(own.drawn.data(), size)) {
+          add(leaves[row], Entry{rank, own.bag.weight(row)});
+        }
+      });
+      targets[output].trees[tree] = LeafDistributions(own.nodes);
+    }
+  });
+  return targets;
+}
 
 }  // namespace detail
 
@@ -63,14 +84,11 @@ class QuantileForest {
  public:
   /// `neighbors` must have the target of a regression forest.
   explicit QuantileForest(Neighbors neighbors, const Execution& execution = {})
-      : neighbors_(std::move(neighbors)), targets_(neighbors_.forest().schema.outputs.size()) {
+      : neighbors_(std::move(neighbors)) {
     detail::require(neighbors_.forest().schema.task == Task::regression,
                     "quantiles need a regression forest");
     detail::require(!neighbors_.training().values.empty(), "quantiles need the training target");
-    detail::parallel_for(outputs(), execution, [&](std::size_t output, const detail::Worker&) {
-      targets_[output] = detail::RankedTarget(neighbors_.training(), output);
-    });
-    neighbors_.index(Closeness::weight, execution);
+    targets_ = detail::index_target(neighbors_.forest(), neighbors_.training(), execution);
   }
 
   std::size_t outputs() const { return targets_.size(); }
@@ -83,10 +101,12 @@ class QuantileForest {
     }
     std::vector<double> result(table.rows() * outputs() * levels.size(), kNaN);
     for (std::size_t output = 0; output < outputs(); ++output) {
-      for_each_row(table, output, {}, execution, [&](std::size_t row, const auto& quantile) {
-        std::transform(levels.begin(), levels.end(),
-                       result.data() + (row * outputs() + output) * levels.size(), quantile);
-      });
+      for_each_row(table, output, levels, {}, execution,
+                   [&](std::size_t row, const auto& quantile) {
+                     for (std::size_t i = 0; i < levels.size(); ++i) {
+                       result[(row * outputs() + output) * levels.size() + i] = quantile(i);
+                     }
+                   });
     }
     return result;
   }
@@ -110,12 +130,11 @@ class QuantileForest {
     std::vector<double> result(outputs());
     for (std::size_t output = 0; output < outputs(); ++output) {
       std::vector<double> excess(neighbors_.rows(), kNaN);
-      for_each_row(
-          data.table, output, query, execution, [&](std::size_t row, const auto& quantile) {
-            const double y = data.values[row * outputs() + output];
-            excess[row] =
-                std::max(quantile((1 - coverage) / 2) - y, y - quantile((1 + coverage) / 2));
-          });
+      for_each_row(data.table, output, central(coverage), query, execution,
+                   [&](std::size_t row, const auto& quantile) {
+                     const double y = data.values[row * outputs() + output];
+                     excess[row] = std::max(quantile(0) - y, y - quantile(1));
+                   });
       result[output] = covering(excess, weights, coverage);
     }
     return result;
@@ -126,8 +145,7 @@ class QuantileForest {
                                 const Execution& execution = {}) const {
     check_coverage(coverage);
     detail::require(margins.size() == outputs(), "there must be one margin for each output");
-    const std::array levels{(1 - coverage) / 2, (1 + coverage) / 2};
-    std::vector<double> ends = quantiles(table, levels, execution);
+    std::vector<double> ends = quantiles(table, central(coverage), execution);
     for (std::size_t i = 0; i < ends.size(); i += 2) {
       const double middle = ends[i] / 2 + ends[i + 1] / 2;
       ends[i] = std::min(ends[i] - margins[i / 2 % outputs()], middle);
@@ -138,6 +156,10 @@ class QuantileForest {
 
  private:
   static constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+  static std::vector<double> central(double coverage) {
+    return {(1 - coverage) / 2, (1 + coverage) / 2};
+  }
 
   static void check_coverage(double coverage) {
     detail::require(0 < coverage && coverage < 1, "coverage must be between 0 and 1, not ",
@@ -157,28 +179,34 @@ class QuantileForest {
                     " training rows that are out of some bag, and there are ", rows.size());
     std::stable_sort(rows.begin(), rows.end(),
                      [&](const auto& a, const auto& b) { return scores[a.slot] < scores[b.slot]; });
-    return scores[detail::Distribution(rows).quantile(coverage * (count + 1) / count)];
+    double total = 0;
+    for (const detail::Entry& row : rows) total += row.amount;
+    double wanted = coverage * (count + 1) / count * total * (1 - 1e-12);
+    auto row = rows.begin();
+    while (row + 1 != rows.end() && (wanted -= row->amount) > 0) ++row;
+    return scores[row->slot];
   }
 
-  /// Calls `visit(row, quantile)` for each row that a tree has a say about.
+  /// Calls `visit(row, quantile)` for each row that a tree has a say about, where `quantile(i)` is
+  /// the one at `levels[i]`.
   template <class Visit>
-  void for_each_row(const Table& table, std::size_t output, detail::MateQuery query,
-                    const Execution& execution, const Visit& visit) const {
-    const detail::RankedTarget& target = targets_[output];
-    query.slots = target.values.size();
-    query.slot_of = target.ranks;
-    query.shares = true;
-    detail::for_each_tally(
-        neighbors_.forest(), neighbors_.index(Closeness::weight, execution), table, query,
-        execution, [&](std::size_t row, Span<detail::Entry> weights) {
-          if (weights.empty()) return;
-          const detail::Distribution ranks(weights);
-          visit(row, [&](double level) { return target.values[ranks.quantile(level)]; });
+  void for_each_row(const Table& table, std::size_t output, Span<const double> levels,
+                    const detail::MateQuery& query, const Execution& execution,
+                    const Visit& visit) const {
+    const detail::IndexedTarget& target = targets_[output];
+    detail::PerThread<detail::Mixture> mixtures(execution);
+    for_each_mates(
+        neighbors_.forest(), target.trees, table, query, execution,
+        [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
+          if (mates.total == 0) return;
+          detail::Mixture& mixture = mixtures.get(worker, target.values.size(), levels.size());
+          mixture.load(mates);
+          visit(row, [&](std::size_t i) { return target.values[mixture.quantile(levels[i])]; });
         });
   }
 
   Neighbors neighbors_;
-  std::vector<detail::RankedTarget> targets_;
+  std::vector<detail::IndexedTarget> targets_;
 };
 
 }  // namespace urwald
