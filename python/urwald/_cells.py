@@ -17,6 +17,7 @@ Array = NDArray[Any]
 NATIVE_DTYPES = frozenset(np.dtype(code) for code in "fdbBhHiIlLqQ")
 _PROBED_ROWS = 4096
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _TICKS_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
@@ -46,6 +47,10 @@ def key_of(value: Any) -> Key:
     kind = type(value)
     if kind is str or kind is int or kind is bool or value is None:
         return value  # type: ignore[no-any-return]
+    if kind is float:
+        return value if value == value else None  # type: ignore[no-any-return]
+    if kind is dt.datetime:
+        return _instant(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         cells = _time_cells(np.array([value]))
         return None if np.isnat(value) else Moment(cells.type, float(cells.values[0]))
@@ -84,10 +89,12 @@ def _moment(value: Any) -> Key:
     if isinstance(value, dt.time):
         since_midnight = dt.datetime.combine(_EPOCH, value, value.tzinfo or dt.UTC) - _EPOCH
         return Moment("time", float(since_midnight // _MICROSECOND))
-    if not isinstance(value, dt.datetime):
-        value = dt.datetime.combine(value, dt.time())
-    zoned = value if value.tzinfo else value.replace(tzinfo=dt.UTC)
-    return Moment("datetime", float((zoned - _EPOCH) // _MICROSECOND))
+    is_day = not isinstance(value, dt.datetime)
+    return _instant(dt.datetime.combine(value, dt.time()) if is_day else value)
+
+
+def _instant(value: dt.datetime) -> Moment:
+    return Moment("datetime", (value - (_EPOCH if value.tzinfo else _NAIVE_EPOCH)) / _MICROSECOND)
 
 
 def _time_cells(array: Array) -> Cells:
@@ -158,7 +165,8 @@ def coded_cells(codes: Array, values: list[Any], declared: FeatureKind) -> Cells
     if declared is not FeatureKind.ordered and len(values) > len(codes):
         used, codes = np.unique(codes, return_inverse=True)
         values = [values[i] if i >= 0 else None for i in used.tolist()]
-    return Cells(codes, "", [key_of(value) for value in values], declared)
+    are_keys = set(map(type, values)) <= {str, int, type(None)}
+    return Cells(codes, "", values if are_keys else list(map(key_of, values)), declared)
 
 
 def array_cells(array: Array) -> Cells:

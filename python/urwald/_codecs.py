@@ -1,13 +1,16 @@
 """What a column meant at fit, and how later cells of that column become the core's numbers."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress, repeat
+from typing import Any
 
 import numpy as np
 
-from urwald._cells import Array, Cells, Key, Moment, checked_texts, sorted_distinct
+from urwald._cells import Array, Cells, Key, Moment, checked_texts, key_of, sorted_distinct
 from urwald._core.model import Feature, FeatureKind
-from urwald._written import check_is_text, moment_in, number_in, plain_spelling
+from urwald._written import check_is_text, datetime_in, number_in, plain_spelling
 
 TIME_TYPES = ("datetime", "duration", "time")
 _NOUNS = {"": "numbers", "number": "numbers", "bool": "booleans", "string": "text"}
@@ -54,11 +57,11 @@ class Codec:
         levels = self.feature.levels
         if self.type in TIME_TYPES:
             return [Moment(self.type, float(level)) for level in levels]
-        return [level if self.type == "string" else number_in(level) for level in levels]
+        return [*levels] if self.type == "string" else [*map(number_in, levels)]
 
     @cached_property
     def _index(self) -> dict[Key, int]:
-        return {key: i for i, key in enumerate(self.keys)}
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
     @cached_property
     def _index_by_number(self) -> dict[Key, list[int]]:
@@ -82,7 +85,7 @@ class Codec:
         if key is None:
             return math.nan
         if self.type == "datetime" and isinstance(key, str):
-            key = moment_in(key) or key
+            key = key_of(datetime_in(key) or key)
         if self.has_levels:
             found = self._index.get(key)
             return self._other_level(key) if found is None else found
@@ -127,10 +130,42 @@ class Codec:
             for key in cells.keys:
                 if isinstance(key, str) and number_in(key) is None:
                     raise self._mismatch(key)
-        codes = np.array([*map(self.code, cells.keys), math.nan], dtype=np.float64)
-        if self.has_levels:
-            codes = np.fmax(codes, -1).astype(np.min_scalar_type(-len(self._index) - 1))
+        keys = [*cells.keys, None]  # The last is for the code -1.
+        if not self.has_levels:
+            return np.fromiter(map(self.code, keys), np.float64, len(keys)).take(cells.values)
+        narrowest = np.min_scalar_type(-len(self._index) - 1)
+        codes = np.fromiter(map(self._index.get, keys, repeat(-1)), narrowest, len(keys))
+        for i in np.flatnonzero(codes < 0).tolist():
+            if not math.isnan(code := self.code(keys[i])):
+                codes[i] = code
         return codes.take(cells.values)
+
+
+def _used_keys(cells: Cells) -> list[Key]:
+    """The distinct values of a column. Libraries differ in which unused categories they keep."""
+    keys: Iterable[Key] = cells.keys or []
+    if cells.declared is not FeatureKind.ordered:
+        used = np.zeros(len(cells.keys or []) + 1, dtype=bool)
+        used[cells.values] = True
+        keys = compress(keys, used.tolist())
+    distinct = dict.fromkeys(keys)
+    distinct.pop(None, None)
+    return list(distinct)
+
+
+def _with_one_type(keys: list[Key], may_mix: bool) -> tuple[list[Any], str]:
+    """The values as one type, and its name. Booleans pass for numbers, and a mix for text."""
+    if set(map(type, keys)) == {str}:
+        return keys, "string"
+    examples = dict(zip(map(_type_of, keys), keys, strict=True))
+    if examples.keys() == {"number", "bool"}:
+        return [int(key) if isinstance(key, bool) else key for key in keys], "number"
+    if len(examples) <= 1:
+        return keys, next(iter(examples), "")
+    if not may_mix:
+        first, second, *_ = examples.values()
+        raise ValueError(f"it mixes {first!r} and {second!r}; give it one type")
+    return list(dict.fromkeys(map(_text_of, keys))), "string"
 
 
 def learn_feature(name: str, cells: Cells, categorical: bool | None) -> Feature:
@@ -138,33 +173,19 @@ def learn_feature(name: str, cells: Cells, categorical: bool | None) -> Feature:
     if cells.keys is None and not categorical:
         return Feature(name, type=cells.type if cells.type in TIME_TYPES else "")
     cells = _with_keys(cells)
-    keys = cells.keys or []
-    ordered = cells.declared is FeatureKind.ordered
-    if not ordered:  # Libraries differ in which unused categories they keep.
-        used = np.zeros(len(keys) + 1, dtype=bool)
-        used[cells.values] = True
-        keys = [key for key, is_used in zip(keys, used.tolist(), strict=False) if is_used]
-    keys = [key for key in dict.fromkeys(keys) if key is not None]
-    examples = {_type_of(key): key for key in keys}
-    if examples.keys() == {"number", "bool"}:
-        keys = [int(key) if isinstance(key, bool) else key for key in keys]
-        del examples["bool"]
     declared = cells.declared is not FeatureKind.numeric
-    if len(examples) > 1:
-        if not (categorical or declared):
-            first, second, *_ = examples.values()
-            raise ValueError(f"it mixes {first!r} and {second!r}; give it one type")
-        keys = list(dict.fromkeys(map(_text_of, keys)))
-        examples = {"string": None}
-    type_name = next(iter(examples), "")
+    keys, type_name = _with_one_type(_used_keys(cells), categorical or declared)
     if type_name != "string" and not (declared if categorical is None else categorical):
         # A column without any value says nothing of its type, so it accepts any at predict.
         kind = FeatureKind.numeric if keys else FeatureKind.categorical
         return Feature(name, kind, type=type_name if type_name in TIME_TYPES else "")
-    levels = [_text_of(key) for key in (keys if ordered else sorted(keys))]  # type: ignore[type-var]
-    if type_name == "string" and not (categorical or declared):
-        if all(map(moment_in, levels)):
-            return Feature(name, type="datetime")
+    is_bare_text = type_name == "string" and not (categorical or declared)
+    if is_bare_text and all(map(datetime_in, keys)):
+        return Feature(name, type="datetime")
+    ordered = cells.declared is FeatureKind.ordered
+    keys = keys if ordered else sorted(keys)
+    levels = checked_texts(keys if type_name == "string" else list(map(_text_of, keys)))
+    if is_bare_text:
         check_is_text(name, levels)
     kind = FeatureKind.ordered if ordered else FeatureKind.categorical
-    return Feature(name, kind, checked_texts(levels), type_name)
+    return Feature(name, kind, levels, type_name)

@@ -5,8 +5,6 @@ import re
 import unicodedata
 import warnings
 
-from urwald._cells import Key, key_of
-
 _TRUTHS = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?")
 _NUMBER = re.compile(
@@ -34,10 +32,10 @@ def number_in(text: str) -> int | float | None:
     return _TRUTHS.get(text.lower())
 
 
-def moment_in(text: str) -> Key:
+def datetime_in(text: str) -> dt.datetime | None:
     """The date or time in ISO 8601, which is the one way to write it that needs no guess."""
     try:
-        return key_of(dt.datetime.fromisoformat(text)) if _ISO_DATE.fullmatch(text) else None
+        return dt.datetime.fromisoformat(text) if _ISO_DATE.fullmatch(text) else None
     except ValueError:
         return None
 
@@ -71,7 +69,7 @@ def _refuse_dates_and_numbers(values: list[str], gaps: list[str]) -> None:
         return sum(map(bool, map(pattern.fullmatch, sample))) >= 0.8 * len(sample)
 
     if are_mostly(_DATE):
-        odd = next(value for value in gaps + values if not moment_in(value))
+        odd = next(value for value in gaps + values if not datetime_in(value))
         raise ValueError(
             f"it holds dates as text, and {odd!r} is not in ISO 8601; parse it. {_ADVICE}"
         )

@@ -53,6 +53,8 @@ def test_running_out_of_memory_on_a_worker_leaves_the_earlier_fit():
         resource.setrlimit(resource.RLIMIT_AS, (memory()[0] + 2**26, resource.RLIM_INFINITY))
         with pytest.raises(MemoryError):
             forest.set_params(n_estimators=5000).fit(X, wide)
+        with pytest.raises(MemoryError):
+            forest.predict_trees(np.broadcast_to(X[0], (10**8, 4)))
         assert_array_equal(forest.predict(X), before)
 
     in_child(work)
