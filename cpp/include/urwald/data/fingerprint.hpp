@@ -17,12 +17,14 @@
 #include "urwald/detail/parallel.hpp"
 #include "urwald/detail/random.hpp"
 #include "urwald/detail/require.hpp"
+#include "urwald/detail/simd.hpp"
 #include "urwald/model/forest.hpp"
 
 namespace urwald {
 namespace detail::fingerprinting {
 
 inline constexpr std::size_t kCellsPerTask = std::size_t{1} << 16;
+inline constexpr std::size_t kChunk = 16;
 inline constexpr std::uint64_t kMissing = 0x7FF800007FF80001U;
 
 inline std::uint64_t row_key(std::size_t row) { return derive_seed(1, row) | 1; }
@@ -33,12 +35,22 @@ inline std::uint64_t cell_bits(double cell) {
   const double positive_zero = cell + 0.0;
   std::uint64_t bits = 0;
   std::memcpy(&bits, &positive_zero, sizeof bits);
-  return std::isnan(cell) ? kMissing : bits ^ bits >> 32;
+  bits ^= bits >> 32;
+  return std::isnan(cell) ? kMissing : bits;
 }
 
 inline std::uint64_t cell_bits(double cell, const Feature& feature) {
   return feature.holds(cell) ? cell_bits(cell) : kMissing;
 }
+
+}  // namespace detail::fingerprinting
+}  // namespace urwald
+
+#define URWALD_KERNELS "urwald/data/fingerprint.simd.hpp"
+#include "urwald/detail/each_isa.hpp"
+
+namespace urwald {
+namespace detail::fingerprinting {
 
 /// The sum of `term(i, cells[i])` for i from `begin` up to `end`.
 template <class Term>
@@ -55,8 +67,17 @@ std::uint64_t sum_terms(Column cells, std::size_t begin, std::size_t end, const 
 /// Cells `begin` .. `end` - 1 of a row or of a column, against the keys of the other direction.
 inline std::uint64_t sum_line(Column cells, std::size_t begin, std::size_t end,
                               const std::uint64_t* keys) {
-  return sum_terms(cells, begin, end,
-                   [=](std::size_t i, double cell) { return keys[i - begin] * cell_bits(cell); });
+  std::size_t done = begin;
+  const std::uint64_t sum = visit_dtype(cells.dtype, [&](auto zero) -> std::uint64_t {
+    const std::size_t chunks = (end - begin) / kChunk;
+    if (cells.stride != sizeof zero) return 0;
+    done += chunks * kChunk;
+    const char* const first = static_cast<const char*>(cells.data) + begin * sizeof zero;
+    return URWALD_DISPATCH(sum_chunks<decltype(zero)>)(first, chunks, keys);
+  });
+  return sum + sum_terms(cells, done, end, [=](std::size_t i, double cell) {
+           return keys[i - begin] * cell_bits(cell);
+         });
 }
 
 /// Sums `part(begin, end)` over ranges of `step` items.
@@ -135,10 +156,11 @@ inline std::uint64_t fingerprint(const Table& table, const Schema& schema,
   if (table.rows() == 0 || table.columns() == 0)
     return parts::finish(0, table.rows(), table.columns());
   const auto numeric = [](const Feature& feature) { return feature.kind == FeatureKind::numeric; };
-  const bool by_rows = table.layout() == Table::Layout::sparse ||
-                       (table.layout() == Table::Layout::matrix &&
-                        std::abs(table.column_stride()) < std::abs(table.column(0).stride) &&
-                        std::all_of(schema.features.begin(), schema.features.end(), numeric));
+  const bool by_rows =
+      table.layout() == Table::Layout::sparse ||
+      (table.layout() == Table::Layout::matrix && table.columns() >= parts::kChunk &&
+       std::abs(table.column_stride()) < std::abs(table.column(0).stride) &&
+       std::all_of(schema.features.begin(), schema.features.end(), numeric));
   const std::uint64_t sum = by_rows ? parts::sum_by_rows(table, schema, execution)
                                     : parts::sum_by_columns(table, schema, execution);
   return parts::finish(sum, table.rows(), table.columns());

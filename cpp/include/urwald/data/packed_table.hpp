@@ -1,14 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <vector>
 
 #include "urwald/data/cell_reader.hpp"
-#include "urwald/data/ranking.hpp"
+#include "urwald/data/ranked_columns.hpp"
 #include "urwald/data/scale.hpp"
 #include "urwald/detail/buffer.hpp"
 #include "urwald/detail/parallel.hpp"
@@ -29,6 +28,13 @@ struct Field {
   std::uint8_t bias = 0;  ///< 1 if the feature has gaps.
 };
 
+}  // namespace urwald::detail
+
+#define URWALD_KERNELS "urwald/data/packed_table.simd.hpp"
+#include "urwald/detail/each_isa.hpp"
+
+namespace urwald::detail {
+
 /// The training rows as bit-packed ranks, so that a row of dozens of features is one cache line.
 ///
 /// A node reads a feature either by gathering it from here, or from words that it carries along
@@ -39,14 +45,15 @@ class PackedTable {
  public:
   PackedTable(const CellReader& cells, std::size_t features_read, const Execution& execution)
       : rows_(cells.rows()), fields_(cells.features().size()), scales_(fields_.size()) {
-    const std::vector<Buffer<std::int32_t>> ranks = rank(cells, execution);
+    const RankedColumns ranks(cells, scales_, execution);
+    for (std::size_t j = 0; j < fields_.size(); ++j) fields_[j].bias = ranks.has_missing(j);
     lay_out(cells.features(), 32);
     if (row_words_ <= std::min<std::size_t>(3 * features_read, 48)) {
       carried_words_ = row_words_;
     } else {
       lay_out(cells.features(), 8);
     }
-    pack(cells, ranks, execution);
+    pack(ranks, cells.all(), execution);
   }
 
   const Field& field(std::size_t feature) const { return fields_[feature]; }
@@ -56,65 +63,6 @@ class PackedTable {
   const char* row(std::size_t position) const { return bytes_.data() + 4 * row_words_ * position; }
 
  private:
-  static constexpr std::size_t kBlockRows = 256;
-
-  /// Runs `task(first, count, worker)` on blocks of rows, which stay in cache for all features.
-  template <class Task>
-  void for_blocks(const Execution& execution, const Task& task) const {
-    parallel_for((rows_ + kBlockRows - 1) / kBlockRows, execution, [&](auto i, const Worker& w) {
-      task(i * kBlockRows, std::min(kBlockRows, rows_ - i * kBlockRows), w);
-    });
-  }
-
-  std::vector<Survey> survey(const CellReader& cells, const Execution& execution) const {
-    std::vector<std::vector<Survey>> by_thread(thread_count(execution));
-    const auto survey_cells = URWALD_DISPATCH(survey_cells);
-    for_blocks(execution, [&](std::size_t first, std::size_t count, const Worker& worker) {
-      std::vector<Survey>& surveys = by_thread[worker.index()];
-      surveys.resize(fields_.size());
-      std::array<double, kBlockRows + 8> block;
-      for (std::size_t j = 0; j < surveys.size(); ++j) {
-        // A column that is going to be sorted shows its gaps then.
-        if (!surveys[j].small_numbers() && cells.features()[j].levels.empty()) continue;
-        cells.read(j, first, {block.data(), count});
-        std::fill_n(&block[count], 8, block[0]);
-        survey_cells(block.data(), count, surveys[j]);
-      }
-    });
-    std::vector<Survey> all(fields_.size());
-    for (const std::vector<Survey>& surveys : by_thread) {
-      for (std::size_t j = 0; j < surveys.size(); ++j) all[j].add(surveys[j]);
-    }
-    return all;
-  }
-
-  /// Finds every scale and bias. Returns the ranks of the features that had to be sorted.
-  std::vector<Buffer<std::int32_t>> rank(const CellReader& cells, const Execution& execution) {
-    const std::vector<Survey> surveys = survey(cells, execution);
-    std::vector<Buffer<std::int32_t>> ranks(fields_.size());
-    std::vector<Ranker> rankers(thread_count(execution));
-    constexpr std::size_t kCellsPerTask = 1 << 13;
-    const std::size_t step = 1 + kCellsPerTask / rows_;
-    parallel_for((ranks.size() + step - 1) / step, execution, [&](auto task, const Worker& worker) {
-      for (std::size_t j = task * step; j < std::min(ranks.size(), (task + 1) * step); ++j) {
-        const Survey& seen = surveys[j];
-        fields_[j].bias = seen.has_missing;
-        if (const Feature& feature = cells.features()[j]; feature.kind != FeatureKind::numeric) {
-          scales_[j] = Scale(0, feature.levels.size());
-        } else if (!seen.small_numbers()) {
-          Ranker& ranker = rankers[worker.index()];
-          cells.read(j, 0, {ranker.cells(rows_), rows_});
-          std::int32_t* const own = ranks[j].reserve(rows_);
-          scales_[j] = ranker.rank(own, worker);
-          fields_[j].bias = std::find(own, own + rows_, -1) != own + rows_;
-        } else if (seen.low <= seen.high) {
-          scales_[j] = Scale(seen.low, static_cast<std::size_t>(seen.high - seen.low) + 1);
-        }
-      }
-    });
-    return ranks;
-  }
-
   /// Places each field within a word that starts at a multiple of `alignment` bits.
   void lay_out(const std::vector<Feature>& features, std::size_t alignment) {
     std::size_t bit = 0;
@@ -137,39 +85,39 @@ class PackedTable {
     }
   }
 
-  void pack(const CellReader& cells, const std::vector<Buffer<std::int32_t>>& ranks,
-            const Execution& execution) {
+  /// Packs blocks of rows word by word first, where each feature is a loop over vectors.
+  void pack(const RankedColumns& ranks, const Tile& all, const Execution& execution) {
+    struct Scratch {
+      RankedColumns::Scratch reading;
+      Buffer<std::uint32_t> words;
+    };
     char* const table = bytes_.reserve(4 * row_words_ * rows_);
-    const auto subtract_first = URWALD_DISPATCH(subtract_first);
-    std::vector<Buffer<std::uint32_t>> by_thread(thread_count(execution));
-    for_blocks(execution, [&](std::size_t first, std::size_t count, const Worker& worker) {
-      // Word by word first, where each feature is a loop that vectorises.
-      std::uint32_t* const words = by_thread[worker.index()].reserve((row_words_ + 1) * kBlockRows);
-      std::fill_n(words, (row_words_ + 1) * kBlockRows, 0);
-      std::array<double, kBlockRows> block{};
-      std::array<std::int32_t, kBlockRows> codes{};
-      for (std::size_t j = 0; j < fields_.size(); ++j) {
-        if (ranks[j].data() != nullptr) {
-          std::copy_n(ranks[j].data() + first, count, codes.data());
-        } else {
-          cells.read(j, first, {block.data(), count});
-          subtract_first(block.data(), count, scales_[j][0], codes.data());
-        }
-        const Field field = fields_[j];
-        const unsigned shift = field.byte % 4 * 8 + field.shift;
-        std::uint32_t* const word = words + field.byte / 4 * kBlockRows;
-        for (std::int32_t& code : codes) code = (code + field.bias) & static_cast<int>(field.mask);
-        for (std::size_t i = 0; i < kBlockRows; ++i) word[i] |= std::uint32_t(codes[i]) << shift;
-        if ((std::uint64_t{field.mask} << shift >> 32) == 0) continue;
-        for (std::size_t i = 0; i < kBlockRows; ++i)
-          word[kBlockRows + i] |= codes[i] >> (32 - shift);
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        char* const to = table + 4 * row_words_ * (first + i);
-        for (std::size_t w = 0; w < row_words_; ++w)
-          std::memcpy(to + 4 * w, words + w * kBlockRows + i, 4);
-      }
+    std::vector<Scratch> by_thread(thread_count(execution));
+    const std::size_t block = rows_ > kRankBlock * by_thread.size() ? kRankBlock : kRankChunk;
+    const std::size_t stride = block + kCacheLine / 4;
+    const auto add_field = URWALD_DISPATCH(add_field);
+    for_tiles(all, {block, fields_.size()}, execution, [&](const Tile& tile, const Worker& worker) {
+      Scratch& own = by_thread[worker.index()];
+      std::uint32_t* const words = own.words.reserve((row_words_ + 1) * stride);
+      std::fill_n(words, (row_words_ + 1) * stride, 0);
+      ranks.read(tile, own.reading, [&](std::size_t j, Span<const std::int32_t> of_rows) {
+        add_field(of_rows, fields_[j], words, stride);
+      });
+      copy_to_rows(words, stride, tile.rows.count, table + 4 * row_words_ * tile.rows.first);
     });
+  }
+
+  void copy_to_rows(const std::uint32_t* words, std::size_t stride, std::size_t count,
+                    char* rows) const {
+    constexpr std::size_t kWordsAtOnce = 128;
+    const std::size_t row_words = row_words_;
+    for (std::size_t first = 0; first < row_words; first += kWordsAtOnce) {
+      for (std::size_t i = 0; i < count; ++i) {
+        for (std::size_t w = first; w < std::min(row_words, first + kWordsAtOnce); ++w) {
+          std::memcpy(rows + 4 * (i * row_words + w), words + w * stride + i, 4);
+        }
+      }
+    }
   }
 
   std::size_t rows_;

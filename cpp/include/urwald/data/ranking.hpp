@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "urwald/data/scale.hpp"
 #include "urwald/detail/buffer.hpp"
@@ -39,6 +39,12 @@ struct Survey {
   }
 };
 
+/// Arrays of ranks can be read up to the next multiple of this.
+inline constexpr std::size_t kRankChunk = 64;
+
+/// So many cells sort faster by comparing every pair.
+inline constexpr std::size_t kFewCells = 256;
+
 }  // namespace urwald::detail
 
 #define URWALD_KERNELS "urwald/data/ranking.simd.hpp"
@@ -49,109 +55,99 @@ namespace urwald::detail {
 /// Ranks one column after another. Each thread has its own.
 class Ranker {
  public:
-  /// Room for the next column's cells.
-  double* cells(std::size_t count) { return cells_.reserve(count_ = count); }
-
-  /// Writes each cell's rank, or -1 for a gap.
-  Scale rank(std::int32_t* ranks, const Worker& worker) {
-    const Span<const Item> sorted = count_ <= kFewCells ? sort_few() : sort_many(worker);
-    std::fill_n(ranks, count_, -1);
+  /// Ranks cells that are padded to whole vectors with copies.
+  Scale rank(Span<const double> cells, const Worker& worker) {
+    cells_ = cells.data();
+    const Span<Item> sorted = sort(cells, worker);
     double* const values = values_.reserve(sorted.size());
+    finish_sorting(sorted, values);
+
+    std::int32_t* const ranks = ranks_.reserve(cells.size() + kRankChunk);
+    if (has_missing_) std::fill_n(ranks, cells.size(), -1);
     std::int32_t rank = -1;
     double last = std::numeric_limits<double>::quiet_NaN();
-    for (const Item item : sorted) {
-      const double value = cell(item);
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+      const double value = values[i] + 0.0;  // -0 is 0.
       rank += static_cast<std::int32_t>(value != last);
       values[rank] = last = value;
-      ranks[static_cast<std::uint32_t>(item)] = rank;
+      ranks[static_cast<std::uint32_t>(sorted[i])] = rank;
     }
-    return Scale({values, static_cast<std::size_t>(rank + 1)});
+    return URWALD_DISPATCH(narrowest_scale)({values, static_cast<std::size_t>(rank + 1)});
   }
+
+  /// Of the last column: each cell's rank, or -1 for a gap.
+  const std::int32_t* ranks() const { return ranks_.data(); }
+  bool has_missing() const { return has_missing_; }
 
  private:
   /// The leading bits of a cell's key in the upper half, and its row in the lower.
   using Item = std::uint64_t;
-  static constexpr std::size_t kFewCells = 200;
-  static constexpr int kDigitBits = 11;
+  static constexpr int kMostDigitBits = 11;
 
-  double cell(Item item) const { return cells_.data()[static_cast<std::uint32_t>(item)]; }
+  double cell(Item item) const { return cells_[static_cast<std::uint32_t>(item)]; }
 
-  /// Unsigned numbers in the order of the doubles.
-  static std::uint64_t key(double value) {
-    std::int64_t bits = 0;
-    value += 0.0;  // -0 is 0.
-    std::memcpy(&bits, &value, sizeof bits);
-    return static_cast<std::uint64_t>(bits ^
-                                      ((bits >> 63) | std::numeric_limits<std::int64_t>::min()));
-  }
-
-  Span<const Item> sort_few() {
-    Item* const sorted = items_.reserve(count_);
-    std::uint64_t* const smaller = spare_.reserve(count_);
-    URWALD_DISPATCH(count_smaller)(cells_.data(), count_, smaller);
-    std::array<std::uint8_t, kFewCells> equal{};
-    std::size_t present = 0;
-    for (std::size_t row = 0; row < count_; ++row) {
-      if (std::isnan(cell(row))) continue;
-      sorted[smaller[row] + equal[smaller[row]]++] = row;
-      ++present;
+  /// Sorts the cells that are present by the 24 or 32 leading bits of their items.
+  Span<Item> sort(Span<const double> cells, const Worker& worker) {
+    Item* items = items_.reserve(cells.size());
+    Item* spare = spare_.reserve(cells.size());
+    const Survey seen = URWALD_DISPATCH(survey_cells)(cells);
+    const std::uint32_t used = URWALD_DISPATCH(make_items)(cells, seen.low, seen.high, items);
+    has_missing_ = seen.has_missing;
+    std::size_t count = has_missing_ ? 0 : cells.size();
+    for (std::size_t row = 0; has_missing_ && row < cells.size(); ++row) {
+      items[count] = items[row];
+      count += static_cast<std::size_t>(!std::isnan(cells[row]));
     }
-    return {sorted, present};
-  }
-
-  /// A radix sort on the 32 leading bits in which keys differ, then what little it leaves tied.
-  Span<const Item> sort_many(const Worker& worker) {
-    std::uint64_t low = std::numeric_limits<std::uint64_t>::max();
-    std::uint64_t high = 0;
-    Item* items = items_.reserve(count_);
-    Item* spare = spare_.reserve(count_);
-    std::size_t present = 0;
-    for (std::size_t row = 0; row < count_; ++row) {
-      if (std::isnan(cell(row))) continue;
-      spare[present] = key(cell(row));
-      low = std::min(low, spare[present]);
-      high = std::max(high, spare[present]);
-      items[present++] = row;
+    if (count <= kFewCells) {
+      URWALD_DISPATCH(sort_few)({items, count}, spare);
+      return {spare, count};
     }
-    if (low >= high) return {items, present};
-    const int spread = __builtin_clzll(high - low);
-    const int digits = present < 4096 ? 2 : 3;
-    for (std::size_t i = 0; i < present; ++i) items[i] |= (spare[i] - low) << spread >> 32 << 32;
-    for (int digit = digits; digit > 0; --digit) {
+
+    // A radix sort, which skips the low bits that whole numbers and floats leave 0.
+    const int bits = 32 - __builtin_ctz(used | 1U << 31);
+    const int most = count < 2048 ? 8 : kMostDigitBits;
+    const int digits = (bits + most - 1) / most;
+    for (int digit = 0; digit < digits; ++digit) {
+      const int from = bits * digit / digits;
       worker.poll();
-      sort_by_digit({items, present}, std::max(32, 64 - digit * kDigitBits), spare);
+      sort_by_digit({items, count}, 64 - bits + from, bits * (digit + 1) / digits - from, spare);
       std::swap(items, spare);
     }
-    sort_ties({items, present}, std::max(32, 64 - digits * kDigitBits));
-    return {items, present};
+    return {items, count};
   }
 
-  static void sort_by_digit(Span<const Item> items, int shift, Item* sorted) {
-    std::array<std::uint32_t, 1 << kDigitBits> starts{};
-    for (const Item item : items) ++starts[(item >> shift) % starts.size()];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-    for (const Item item : items) sorted[starts[(item >> shift) % starts.size()]++] = item;
+  static void sort_by_digit(Span<const Item> items, int shift, int bits, Item* sorted) {
+    std::array<std::uint32_t, 1 << kMostDigitBits> starts;
+    const std::size_t mask = (std::size_t{1} << bits) - 1;
+    std::fill_n(starts.begin(), mask + 1, 0);
+    for (const Item item : items) ++starts[item >> shift & mask];
+    std::exclusive_scan(starts.begin(), starts.begin() + mask + 1, starts.begin(), 0U);
+    for (const Item item : items) sorted[starts[item >> shift & mask]++] = item;
   }
 
-  void sort_ties(Span<Item> items, int shift) const {
-    const auto by_value = [this](Item a, Item b) { return cell(a) < cell(b); };
-    for (Item* at = items.begin() + 1; at < items.end(); ++at) {
-      if (!by_value(at[0], at[-1])) continue;
-      const auto tied = [prefix = *at >> shift, shift](Item item) {
-        return item >> shift == prefix;
+  /// Sorts what the leading bits have left out of order, and writes the items' values.
+  void finish_sorting(Span<Item> items, double* values) const {
+    const int unsorted_bits = items.size() <= kFewCells ? 40 : 32;
+    for (std::size_t i = 0; i < items.size(); ++i) values[i] = cell(items[i]);
+    for (std::size_t i = 1; i < items.size(); ++i) {
+      if (values[i] >= values[i - 1]) continue;
+      const auto tied = [&, own = items[i]](std::size_t at) {
+        return (items[at] ^ own) >> unsorted_bits == 0;
       };
-      Item* first = at;
-      while (first != items.begin() && tied(first[-1])) --first;
-      at = std::find_if_not(at, items.end(), tied);
-      std::sort(first, at, by_value);
+      std::size_t first = i;
+      while (first > 0 && tied(first - 1)) --first;
+      while (i < items.size() && tied(i)) ++i;
+      std::sort(&items[first], items.data() + i, [&](Item a, Item b) { return cell(a) < cell(b); });
+      for (; first < i; ++first) values[first] = cell(items[first]);
     }
   }
 
-  std::size_t count_ = 0;
-  Buffer<double> cells_;
-  Buffer<double> values_;
+  const double* cells_ = nullptr;
+  bool has_missing_ = false;
   Buffer<Item> items_;
   Buffer<Item> spare_;
+  Buffer<double> values_;
+  Buffer<std::int32_t> ranks_;
 };
 
 }  // namespace urwald::detail

@@ -5,9 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <utility>
 #include <vector>
-
-#include "urwald/detail/span.hpp"
 
 namespace urwald::detail {
 
@@ -19,18 +18,9 @@ class Scale {
   /// `size` consecutive whole numbers. Not all of them need occur.
   Scale(double first, std::size_t size) : first_(first), size_(size) {}
 
-  /// Ascending values, which are kept as floats if that loses nothing.
-  explicit Scale(Span<const double> values) : size_(values.size()) {
-    const bool narrow = std::all_of(values.begin(), values.end(), [](double value) {
-      return std::abs(value) <= std::numeric_limits<float>::max() &&
-             static_cast<float>(value) == value;
-    });
-    if (narrow) {
-      floats_.assign(values.begin(), values.end());
-    } else {
-      doubles_.assign(values.begin(), values.end());
-    }
-  }
+  /// Ascending values.
+  explicit Scale(std::vector<float> values) : size_(values.size()), floats_(std::move(values)) {}
+  explicit Scale(std::vector<double> values) : size_(values.size()), doubles_(std::move(values)) {}
 
   std::size_t size() const { return size_; }
 

@@ -44,6 +44,7 @@ class Lottery {
     balance_each_bag |= plan.sampling == Sampling::balanced && mixed_groups;
     set_draws(plan, equal_draws);
     if (plan.bootstrap && !factors.empty()) turn_weights_into_odds(plan, equal_draws);
+    if (urns[0].size == plan.rows) urns[0].rows = {};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "urwald/data/sparse_table.hpp"
@@ -44,6 +45,7 @@ class SparseSource final : public FeatureSource {
     const std::size_t count = features.take({drawn, wanted}, [](std::uint32_t) { return true; });
     std::int32_t* const room = room_.reserve(count * stride(frame));
     std::size_t varied = 0;
+    for (std::size_t c = 0; !listed_ && c < count; ++c) prefetch(table_.feature(drawn[c]));
     for (std::size_t c = 0; c < count; ++c) {
       const Span<const Entry> entries =
           listed_ ? by_feature_[lists_[drawn[c]]] : look_up(frame, drawn[c]);
@@ -67,22 +69,36 @@ class SparseSource final : public FeatureSource {
 
   static std::size_t stride(const Frame& frame) { return padded(frame.count) + kPadding; }
 
+  /// The start of a list, after which the processor follows it by itself.
+  static void prefetch(Span<const Entry> entries) {
+    constexpr std::size_t kPerLine = kCacheLine / sizeof(Entry);
+    for (std::size_t i = 0; i < std::min(entries.size(), 8 * kPerLine); i += kPerLine) {
+      __builtin_prefetch(&entries[i]);
+    }
+  }
+
+  /// Numbers the node's rows above all earlier numbers, which so need no clearing.
   void note_places(const Frame& frame) {
+    if (frame.count > ~end_place_) {
+      std::fill(places_.begin(), places_.end(), 0);
+      end_place_ = 1;
+    }
     const std::uint32_t* const positions = frame.plane(layout_.positions);
     std::uint32_t* const places = places_.data();
-    for (std::uint32_t i = 0, count = frame.count; i < count; ++i) places[positions[i]] = i;
+    const auto count = static_cast<std::uint32_t>(frame.count);
+    const std::uint32_t first = first_place_ = std::exchange(end_place_, end_place_ + count);
+    for (std::uint32_t i = 0; i < count; ++i) places[positions[i]] = first + i;
   }
 
   Span<const Entry> look_up(const Frame& frame, std::uint32_t feature) {
-    const std::uint32_t* const positions = frame.plane(layout_.positions);
-    const auto last = static_cast<std::uint32_t>(frame.count - 1);
+    const std::uint32_t* const places = places_.data();
+    const std::uint32_t first = first_place_;
     Entry* const found = found_.reserve(frame.count + 1);
     std::size_t count = 0;
     for (const Entry entry : table_.feature(feature)) {
-      // The place of a row outside the node is left over from another, and holds some other row.
-      const std::uint32_t place = std::min(places_[entry.index], last);
-      found[count] = {place, entry.rank};
-      count += static_cast<std::size_t>(positions[place] == entry.index);
+      const std::uint32_t place = places[entry.index];
+      found[count] = {place - first, entry.rank};
+      count += static_cast<std::size_t>(place >= first);
     }
     return {found, count};
   }
@@ -149,7 +165,9 @@ class SparseSource final : public FeatureSource {
   std::size_t most_listed_rows_ = 0;
   bool listed_ = false;
 
-  std::vector<std::uint32_t> places_;  ///< In the open node, by position.
+  std::vector<std::uint32_t> places_;  ///< By position: first_place_ + the place in the open node.
+  std::uint32_t first_place_ = 0;
+  std::uint32_t end_place_ = 1;
   Buffer<Entry> found_;
 
   std::vector<std::uint32_t> present_;  ///< The features that have entries in the open node,

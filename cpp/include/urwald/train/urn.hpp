@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -27,12 +29,18 @@ struct Urn {
     // Rejection sampling. The cap on a row's expected draws also caps the tries for each member.
     // One random number is both a member, as the whole part of a product, and its coin, as the
     // rest.
-    for (std::uint32_t drawn = 0; drawn < count;) {
-      const __uint128_t product = static_cast<__uint128_t>(random.next()) * members;
-      const auto member = static_cast<std::uint32_t>(product >> 64);
-      const std::uint32_t kept = static_cast<std::uint32_t>(product >> 32) <= odds[member] ? 1 : 0;
-      by_row[row(member)] += kept;
-      drawn += kept;
+    std::array<std::uint32_t, 256> kept;  // Counted afterwards, so that cache misses overlap.
+    while (count > 0) {
+      const std::uint32_t tries = std::min<std::uint32_t>(count, kept.size());
+      std::uint32_t drawn = 0;
+      for (std::uint32_t i = 0; i < tries; ++i) {
+        const __uint128_t product = static_cast<__uint128_t>(random.next()) * members;
+        const auto member = static_cast<std::uint32_t>(product >> 64);
+        kept[drawn] = member;
+        drawn += static_cast<std::uint32_t>(product >> 32) <= odds[member] ? 1 : 0;
+      }
+      for (std::uint32_t i = 0; i < drawn; ++i) ++by_row[row(kept[i])];
+      count -= drawn;
     }
   }
 
