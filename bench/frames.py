@@ -3,16 +3,20 @@
 error   held-out error on the raw frame, beside scikit-learn's on integer and on one-hot codes
 fit     a fit on the raw frame, beside the fastest peer's on the coded array
 sparse  word counts as a sparse matrix, beside scikit-learn
+huge    peak memory on 100,000 x 100,000 cells of which 0.05% are not zero
 cost    a fit with weights, or with a tenth of the cells missing, over a plain fit
+
+`error` runs only if asked for, since scikit-learn takes many minutes over it.
 """
 
 from functools import partial
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import tables
-from measure import best_peer, measure
-from peers import FAST_PEERS, PEERS
+from measure import best_peer, measure, megabytes
+from peers import PEERS
 from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder
 
@@ -82,6 +86,17 @@ def sparse_rows(options):
         yield [library, times[library], error, times["scikit-learn"] / times[library]]
 
 
+def huge_rows(_options):
+    yield ["entries", "trees", "fit, s", "peak of the process, MB"]
+    size, trees = 100_000, 4
+    random = np.random.default_rng(0)
+    X = sparse.random_array((size, size), density=0.0005, format="csr", rng=random)
+    y = X @ random.normal(size=size) > 0
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    model = forest("urwald", tables.Table("huge", X, y, True), n_estimators=trees)
+    yield [X.nnz, trees, tables.best_time(partial(model.fit, X, y), 1), megabytes("VmHWM")]
+
+
 def cost_rows(options):
     yield ["table", "plain fit, s", "sample_weight", "class_weight='balanced'", "10% missing"]
     random = np.random.default_rng(0)
@@ -99,14 +114,22 @@ def cost_rows(options):
         yield [name, plain, weighted, balanced, gaps]
 
 
-CASES = {"error": error_rows, "fit": fit_rows, "sparse": sparse_rows, "cost": cost_rows}
+CASES = {
+    "huge": huge_rows,
+    "fit": fit_rows,
+    "sparse": sparse_rows,
+    "cost": cost_rows,
+    "error": error_rows,
+}
 
 
 def main():
     parser = tables.parser(__doc__)
-    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
+    parser.add_argument("--cases", nargs="+", default=list(CASES)[:-1], choices=CASES)
     parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--peers", nargs="+", default=FAST_PEERS, choices=PEERS)
+    parser.add_argument(
+        "--peers", nargs="+", default=["scikit-learn-intelex", "aoclda"], choices=PEERS
+    )
     parser.add_argument("--rows", type=int, help="take at most this many rows of each table")
     parser.add_argument("--splits", type=int, default=3, help="errors are the mean of this many")
     options = parser.parse_args()

@@ -15,13 +15,15 @@
 #include <vector>
 
 #include "random_problem.hpp"
+#include "ranked_table_tests.hpp"
 #include "urwald/train/blank_forest.hpp"
 #include "urwald/train/level_order.hpp"
 #include "urwald/train/pruning.hpp"
 
-namespace urwald::test {
+namespace urwald::sampling_test {
 namespace {
 
+using namespace test;  // NOLINT(google-build-using-namespace)
 using ::testing::DoubleNear;
 using ::testing::Each;
 using ::testing::ElementsAre;
@@ -232,6 +234,16 @@ TEST(LevelOrders, SmallLevelsArePooledUnlessTheirRowsAgree) {
   EXPECT_TRUE(std::is_sorted(order.begin(), order.end(), std::less_equal<>()));
 }
 
+TEST(LevelOrders, SizeableLevelsWithoutAnEffectStayApartInNoOrder) {
+  Random random(4);
+  Problem problem = with_levels(12'000, 40, 0);
+  for (double& value : problem.values) value = random.uniform();
+  EXPECT_EQ(distinct_positions(problem, {}), 40U);
+  const std::vector<std::int32_t> before = positions(problem, {});
+  for (double& value : problem.values) value = random.uniform();
+  EXPECT_EQ(positions(problem, {}), before);
+}
+
 TEST(LevelOrders, ReadNoTargetOutsideTheBagAndBlindOnesNoneAtAll) {
   Random random(2);
   for (const Splitter splitter : {Splitter::best, Splitter::blind}) {
@@ -323,6 +335,24 @@ TEST(Input, ErrorsNameTheCause) {
   }
 }
 
+TEST(Input, PastALimitNoCellIsRead) {
+  const auto refuses = [](const Table& table, const Schema& schema, const char* message) {
+    const Dataset data{table, schema, {}, {}, {}, {}};
+    EXPECT_THAT([&] { detail::blank_forest(data, {}, {}); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(message)));
+  };
+  const auto unreadable = [](std::size_t rows, std::size_t columns) {
+    return Table::row_major<float>(nullptr, rows, columns);
+  };
+  Schema schema = Problem(1, 1, 2).schema;
+  refuses(unreadable(kMaxRows + 1, 1), schema, "rows: 2000000001, and the limit is 2000000000");
+  refuses(unreadable(1, kMaxColumns + 1), schema, "columns: 16777217, and the limit is 16777216");
+  schema.outputs[0].classes.resize(kMaxClasses + 1);
+  refuses(unreadable(1, 1), schema, "classes: 1048577, and the limit is 1048576");
+  schema.outputs.assign(kMaxOutputs + 1, {});
+  refuses(unreadable(1, 1), schema, "outputs: 65537, and the limit is 65536");
+}
+
 TEST(Input, APlanFromAFileIsChecked) {
   SamplingPlan plan;
   plan.rows = 2;
@@ -338,4 +368,4 @@ TEST(Input, APlanFromAFileIsChecked) {
 }
 
 }  // namespace
-}  // namespace urwald::test
+}  // namespace urwald::sampling_test

@@ -58,7 +58,8 @@ class CellReader {
   void read(const Tile& tile, Buffer<double>& room, const Wanted& wanted,
             const Visit& visit) const {
     const Span<const std::uint32_t> rows(&rows_[tile.rows.first], tile.rows.count);
-    const std::size_t stride = (rows.size() / kMostLanes + 1) * kMostLanes | kMostLanes;
+    // Room for a vector of copies; an odd number of lines, so that columns share no cache set.
+    const std::size_t stride = (rows.size() / kMostLanes + 2) * kMostLanes | kMostLanes;
     for (std::size_t first = tile.columns.first; first < tile.columns.end();) {
       const std::size_t count = std::min(kTileColumns, tile.columns.end() - first);
       std::size_t needed = 0;

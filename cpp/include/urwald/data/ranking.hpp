@@ -64,6 +64,7 @@ class Ranker {
 
     std::int32_t* const ranks = ranks_.reserve(cells.size() + kRankChunk);
     if (has_missing_) std::fill_n(ranks, cells.size(), -1);
+    std::fill_n(ranks + cells.size(), kRankChunk, -1);
     std::int32_t rank = -1;
     double last = std::numeric_limits<double>::quiet_NaN();
     for (std::size_t i = 0; i < sorted.size(); ++i) {

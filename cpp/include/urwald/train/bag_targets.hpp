@@ -13,8 +13,8 @@
 
 namespace urwald::detail {
 
-template <class T>
-void shuffle_all(std::vector<T>& items, Random& random) {
+template <class Items>
+void shuffle_all(Items& items, Random& random) {
   for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left) {
     std::swap(items[left - 1], items[random.below(left)]);
   }

@@ -48,7 +48,7 @@ class LevelOrderer {
       if (by_target_) {
         const LevelPooling pooling(codes_, column, bag, targets,
                                    !bootstrap_ && bag.weights.empty());
-        std::vector<LevelSum> pool = pooling.take_unreliable(levels);
+        LevelPool pool = pooling.take_unreliable(levels);
         place_by_target(levels, pool, targets, random, order);
       } else {
         place_at_random(levels, 0, random, order);
@@ -96,21 +96,33 @@ class LevelOrderer {
   }
 
   /// Gives `levels` the positions from `first` on, and returns the next one.
-  static std::int32_t place_at_random(std::vector<LevelSum>& levels, std::int32_t first,
-                                      Random& random, LevelOrder& order) {
+  static std::int32_t place_at_random(Span<LevelSum> levels, std::int32_t first, Random& random,
+                                      LevelOrder& order) {
     shuffle_all(levels, random);
     for (const LevelSum& level : levels) order.positions[level.level] = first++;
     return first;
   }
 
-  /// The pool is placed like one level. A tree that has all the rows must be able to fit them all,
-  /// so there the pooled levels stay apart, in an order that owes nothing to the target.
-  void place_by_target(std::vector<LevelSum>& levels, std::vector<LevelSum>& pool,
-                       const BagTargets& targets, Random& random, LevelOrder& order) const {
+  /// The pool's sizeable levels stay apart, in an order that owes nothing to the target, and the
+  /// rest share a position. A tree that has all the rows must be able to fit them, so keeps all
+  /// apart.
+  std::int32_t place_pool(LevelPool& pool, std::int32_t first, Random& random,
+                          LevelOrder& order) const {
+    const std::size_t apart = bagged_ ? pool.sizeable : pool.levels.size();
+    const std::int32_t shared = place_at_random({pool.levels.data(), apart}, first, random, order);
+    for (std::size_t i = apart; i < pool.levels.size(); ++i) {
+      order.positions[pool.levels[i].level] = shared;
+    }
+    return shared + (apart < pool.levels.size() ? 1 : 0);
+  }
+
+  /// The pool is placed like one level.
+  void place_by_target(std::vector<LevelSum>& levels, LevelPool& pool, const BagTargets& targets,
+                       Random& random, LevelOrder& order) const {
     const std::size_t width = targets.width();
     const std::size_t pool_index = levels.size();
     std::vector<double> pool_sum(width);
-    if (!pool.empty()) levels.push_back(add_levels(pool, pool_sum));
+    if (!pool.levels.empty()) levels.push_back(add_levels(pool.levels, pool_sum));
 
     const bool scalar = width <= (targets.classification() ? 2 : 1);
     std::vector<double> scores;
@@ -131,11 +143,8 @@ class LevelOrderer {
     for (const auto& [side, score, i] : ranking) {
       if (i != pool_index) {
         order.positions[levels[i].level] = next++;
-      } else if (bagged_) {
-        for (const LevelSum& level : pool) order.positions[level.level] = next;
-        ++next;
       } else {
-        next = place_at_random(pool, next, random, order);
+        next = place_pool(pool, next, random, order);
       }
     }
   }

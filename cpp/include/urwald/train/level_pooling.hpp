@@ -1,7 +1,7 @@
 #pragma once
 
 // The mean target of a level with few rows is mostly those rows' own noise. Ordered by it, a column
-// of ids would look like the best feature there is. So small levels keep a place of their own only
+// of ids would look like the best feature there is. So small levels are ordered by their means only
 // as far as rows of one level are seen to agree with each other (an empirical Bayes rule).
 
 #include <algorithm>
@@ -18,12 +18,18 @@
 
 namespace urwald::detail {
 
+/// The levels whose means are not to be trusted.
+struct LevelPool {
+  std::vector<LevelSum> levels;
+  std::size_t sizeable = 0;  ///< The first so many have rows enough to matter in an interaction.
+};
+
 /// Finds the levels of one column whose means, in one bag, are not to be trusted.
 class LevelPooling {
  public:
   static constexpr std::size_t kFewLevels = 32;  ///< So few small levels cannot fit much noise.
-  static constexpr double kAmpleRows = 50;       ///< A level with so many rows is not small.
-  static constexpr double kLeastSignalToNoise = 2;
+  static constexpr double kAmpleRows = 500;      ///< A level with so many rows is not small.
+  static constexpr double kSizeableRows = 50;
   static constexpr double kStandardErrors = 3;
 
   /// With `repeats`, a weight of 2 stands for two rows; else for one row that counts double.
@@ -32,7 +38,7 @@ class LevelPooling {
       : codes_(codes), column_(column), bag_(bag), targets_(targets), repeats_(repeats) {}
 
   /// Removes the unreliable levels from `levels`, and returns them.
-  std::vector<LevelSum> take_unreliable(std::vector<LevelSum>& levels) const {
+  LevelPool take_unreliable(std::vector<LevelSum>& levels) const {
     if (levels.size() <= kFewLevels) return {};
     const std::vector<double> squares = tally([](std::size_t) { return 1.0; });
     const auto rows = [&](const LevelSum& l) { return l.weight * l.weight / squares[l.level]; };
@@ -43,17 +49,23 @@ class LevelPooling {
 
     // A mean of n rows has a signal-to-noise ratio of n x correlation / (1 - correlation).
     const double correlation = intraclass_correlation(small, squares);
+    const double needed = least_signal_to_noise(correlation) * (1 - correlation);
     const auto reliable = [&](const LevelSum& level) {
-      return rows(level) >= kAmpleRows ||
-             rows(level) * correlation >= kLeastSignalToNoise * (1 - correlation);
+      return rows(level) >= kAmpleRows || rows(level) * correlation >= needed;
     };
     const auto first_unreliable = std::stable_partition(levels.begin(), levels.end(), reliable);
-    std::vector<LevelSum> unreliable(first_unreliable, levels.end());
+    LevelPool pool{{first_unreliable, levels.end()}};
     levels.erase(first_unreliable, levels.end());
-    return unreliable;
+    const auto sizeable = [&](const LevelSum& level) { return rows(level) >= kSizeableRows; };
+    pool.sizeable = std::stable_partition(pool.levels.begin(), pool.levels.end(), sizeable) -
+                    pool.levels.begin();
+    return pool;
   }
 
  private:
+  /// Of a weak effect, other columns tend to carry much, which leaves the order only its noise.
+  static double least_signal_to_noise(double correlation) { return correlation < 0.1 ? 8 : 2; }
+
   /// By level, the sum of weight² x `value(row)`, where a repeated row counts once for each repeat.
   template <class Value>
   std::vector<double> tally(const Value& value) const {
