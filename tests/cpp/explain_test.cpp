@@ -13,7 +13,7 @@
 #include "urwald/predict/predict.hpp"
 #include "urwald/train/trainer.hpp"
 
-namespace urwald {
+namespace urwald::explain_test {
 namespace {
 
 using testing::DoubleNear;
@@ -97,14 +97,26 @@ TEST_F(Explain, AMetricOfOnesOwnEqualsTheBuiltInLoss) {
               Pointwise(DoubleNear(1e-12), permutation_importance(forest, data).per_tree));
 }
 
+TEST_F(Explain, OverlappingGroupsScoreAsTheyDoAlone) {
+  ImportanceOptions options;
+  options.groups = {{0, 1}, {1}, {0}};
+  const std::vector<double> together = permutation_importance(forest, data, options).mean;
+  const std::vector<double> alone = permutation_importance(forest, data).mean;
+  EXPECT_GT(together[0], alone[0]);
+  EXPECT_NEAR(together[1], alone[1], 1e-12);
+  EXPECT_NEAR(together[2], alone[0], 1e-12);
+}
+
 TEST_F(Explain, StandardErrorsArePositiveAndOfTheTreesScale) {
   const std::vector<double> errors = standard_error(forest, data.table).values;
   const std::vector<double> spread = predict_std(forest, data.table);
   for (std::size_t row = 0; row < kRows; ++row) {
     EXPECT_GT(errors[row], 0);
-    EXPECT_LT(errors[row], 1.5 * spread[row]);
+    EXPECT_LT(errors[row], 1.001 * spread[row]);
   }
+  const Table first_row = Table::row_major(cells.data(), 1, kColumns);
+  EXPECT_EQ(standard_error(forest, first_row).values[0], errors[0]);
 }
 
 }  // namespace
-}  // namespace urwald
+}  // namespace urwald::explain_test

@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
+from sklearn.base import clone
 
 import urwald
 from urwald import permutation_importance
@@ -91,6 +92,16 @@ def test_summaries_and_an_unused_column(forest, table):
     assert result.to_frame("polars")["feature"][0] == result.names[0] == "strong"
 
 
+def test_the_scale_of_y_leaves_the_normalized_score_alone(forest, table):
+    X, y = table
+    expected = permutation_importance(forest, X, y).normalized
+    for scale in (2.0**-400, 2.0**400):
+        scaled = clone(forest).fit(X, y * scale)
+        assert_allclose(permutation_importance(scaled, X, y * scale).normalized, expected)
+    with pytest.raises(ValueError, match="overflows"):
+        permutation_importance(forest, X, y * 1e200, oob=False)
+
+
 def test_an_id_column_fools_impurity_importance_and_not_this():
     rng = np.random.default_rng(0)
     X = np.c_[rng.integers(0, 2, 1000), rng.permutation(1000)]
@@ -156,8 +167,9 @@ def test_same_bits_for_every_layout_and_thread_count():
 def test_held_out_rows_serve_where_nothing_is_out_of_the_bag(table):
     X, y = table
     forest = urwald.ExtraTreesRegressor(10, random_state=0).fit(X[:160], y[:160])
-    with pytest.raises(ValueError, match="oob=False"):
-        permutation_importance(forest, X[:160], y[:160])
+    for model in (forest, forest.estimators_[0]):
+        with pytest.raises(ValueError, match="oob=False"):
+            permutation_importance(model, X[:160], y[:160])
     result = permutation_importance(forest, X[160:], y[160:], oob=False)
     assert set(result.to_frame().index[:3]) == {"strong", "gappy", "kind"}
     weighted = permutation_importance(forest, X, y, False, sample_weight=np.arange(240) >= 160)
@@ -222,3 +234,15 @@ def test_refuses_data_that_is_not_the_training_data(forest, table):
 def test_bad_options(forest, table, options, error, message):
     with pytest.raises(error, match=message):
         permutation_importance(forest, *table, **options)
+
+
+@pytest.mark.filterwarnings("ignore:.*too few for standard errors")
+def test_verbose_shows_a_bar_for_each_call(table, capsys):
+    X, y = table
+    forest = urwald.RandomForestRegressor(5).fit(X, y).set_params(verbose=1)
+    permutation_importance(forest, X, y)
+    urwald.shap_values(forest, X)
+    forest.standard_error(X)
+    shown = capsys.readouterr().err
+    for title in ("Permuting columns", "SHAP values", "Standard errors"):
+        assert f"{title}: 100%" in shown

@@ -103,6 +103,24 @@ def test_refuses_an_aggregation_that_is_no_average(aggregation):
         urwald.shap_values(forest, X)
 
 
+def test_explains_leaves_of_ones_own():
+    class Moments(urwald.Criterion):
+        def statistics(self, y, data):
+            return {"y": y, "square": y**2}
+
+        def impurity(self, s):
+            return s.square / s.weight - (s.y / s.weight) ** 2
+
+        def leaf_value(self, s):
+            return np.stack([s.y / s.weight, s.square / s.weight], axis=-1)
+
+    X, y = mixed_frame(40, 0)
+    forest = urwald.RandomForestRegressor(2, criterion=Moments(), random_state=0).fit(X, y)
+    result = urwald.shap_values(forest, X[:1])
+    assert result.values.shape == (1, 4, 2)
+    assert_allclose(result.values[0], shapley_by_definition(forest, result.data[0]), atol=1e-12)
+
+
 def test_a_path_through_hundreds_of_features_keeps_its_accuracy():
     X = scipy.sparse.eye_array(300, format="csr")
     y = np.random.default_rng(0).normal(size=300)

@@ -13,6 +13,13 @@ def sample(rng, rows):
     return X, 3 * X[:, 0] + np.sin(3 * X[:, 1]) + rng.normal(size=rows)
 
 
+def test_the_spread_is_the_standard_deviation_of_the_trees():
+    X, y = sample(np.random.default_rng(0), 50)
+    forest = urwald.RandomForestRegressor(7, random_state=0).fit(X, np.c_[y, y + 1e8])
+    answers = np.array([tree.predict(X) for tree in forest.estimators_])
+    assert_allclose(forest.predict(X, return_std=True)[1], answers.std(axis=0, ddof=1), rtol=1e-6)
+
+
 @pytest.mark.parametrize(("rows", "trees"), [(60, 3000), (1100, 1000)])
 def test_equals_the_formula_where_the_noise_is_small(rows, trees):
     X, y = sample(np.random.default_rng(0), rows)

@@ -87,7 +87,7 @@ class BagNorms {
                       std::min(kColumns, count - column), units);
                    });
     };
-    for_each_portion(trees_, kPanel / 2, execution, add_trees);
+    for_each_portion(trees_, kPanel, execution, add_trees);
     return sums;
   }
 

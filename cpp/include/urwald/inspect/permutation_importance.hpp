@@ -31,19 +31,22 @@ inline void summarize(Importance& result, std::size_t groups) {
       }
     }
   };
+  std::vector<double> scales(groups);  // Keep the squares from overflowing.
   result.mean = result.deviation = result.normalized = counts;
   for_each_score([&](std::size_t g, double score) {
     result.mean[g] += score;
+    scales[g] = std::max(scales[g], std::abs(score));
     ++counts[g];
   });
   require(*std::max_element(counts.begin(), counts.end()) > 0,
-          "no tree can be scored: each has no row out of its bag, or the metric is NaN");
+          "no tree can be scored: each has no row out of its bag, or the metric is not finite");
   for (std::size_t g = 0; g < groups; ++g) result.mean[g] /= counts[g];
   for_each_score([&](std::size_t g, double score) {
-    result.deviation[g] += (score - result.mean[g]) * (score - result.mean[g]);
+    const double gap = scales[g] > 0 ? (score - result.mean[g]) / scales[g] : 0;
+    result.deviation[g] += gap * gap;
   });
   for (std::size_t g = 0; g < groups; ++g) {
-    result.deviation[g] = std::sqrt(result.deviation[g] / std::max(counts[g] - 1, 1.0));
+    result.deviation[g] = scales[g] * std::sqrt(result.deviation[g] / std::max(counts[g] - 1, 1.0));
     result.normalized[g] = result.mean[g] / (result.deviation[g] > 0 ? result.deviation[g] : 1);
   }
 }
@@ -62,6 +65,9 @@ inline Importance permutation_importance(const Forest& forest, const Dataset& da
   Dataset checked = data;
   checked.schema = forest.schema;
   check_dataset(checked);
+  require(
+      !options.out_of_bag || forest.sampling.rows > 0,
+      "this forest does not know which rows its trees drew: give held-out rows, with oob=False");
   if (options.out_of_bag) require_training_data(forest, checked, unmeasured(execution));
   const TreeImportance scorer(forest, checked, options);
   const FeatureGroups groups(options.groups, data.table.columns());

@@ -106,6 +106,7 @@ class TreeImportance {
                      const Worker& worker, double* by_group, RowRises* by_row) const {
     double total_weight = 0;
     for (const RowPair& pair : pairs) total_weight += weight(pair[0]);
+    const double per_weight = 1 / total_weight;
     const std::vector<double> answers = loss_->single_answers(tree);
     std::vector<double> before;
     const auto add = [&](std::size_t first, Span<const NodeId> leaves, Span<const Move> moves) {
@@ -116,7 +117,8 @@ class TreeImportance {
       for (const auto [leaf, place, group] : moves) {
         const std::uint32_t row = pairs[first + place][0];
         const double rise = (*loss_)(tree, answers, leaf, row) - before[place];
-        by_group[group] += weight(row) / total_weight * rise;
+        require(std::isfinite(rise), "the error of row ", row, " overflows: scale y down");
+        by_group[group] += weight(row) * per_weight * rise;
         if (by_row != nullptr && rise != 0) by_row->rises.push_back({row, group, rise});
       }
     };
