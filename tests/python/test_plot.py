@@ -55,6 +55,19 @@ def test_importance_is_readable_with_fifty_long_names(fitted):
     assert len(plot.importance(result, top=3, ax=pyplot.subplots()[1]).patches) == 3
 
 
+def test_the_widest_letters_leave_room_for_the_picture():
+    X = pd.DataFrame(np.random.default_rng(0).random((99, 2)), columns=["W" * 99, "M" * 99])
+    forest = urwald.RandomForestRegressor(3, random_state=0).fit(X, X.sum(axis=1))
+    result = urwald.permutation_importance(forest, X, X.sum(axis=1))
+    for given in (None, pyplot.subplots(layout="constrained")[1]):
+        ax = result.plot(given)
+        assert_readable(ax.figure, ax.get_yticklabels())
+        assert ax.bbox.width / ax.figure.dpi > 2
+    for given in (None, pyplot.subplots()[1]):
+        ax = plot.tree(forest, max_depth=2, ax=given)
+        assert_readable(ax.figure, ax.texts)
+
+
 def test_tree_is_readable_and_keeps_names_as_text(fitted):
     ax = plot.tree(fitted[0].estimators_[1])
     assert_readable(ax.figure, ax.texts)

@@ -23,6 +23,14 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
     return ax
 
 
+def inches(text: str, size: float) -> float:
+    """The width of the longest line of `text` at this font size, with a little to spare."""
+    paths = require("matplotlib.textpath", extra="plot").text_to_path
+    font = require("matplotlib.font_manager", extra="plot").FontProperties(size=size)
+    widths = [paths.get_text_width_height_descent(s, font, False)[0] for s in text.splitlines()]
+    return float(1.1 * max(widths, default=0) / 72)
+
+
 def shortened(text: str, most: int) -> str:
     """`text` on one line, cut in the middle if need be: similar names differ at the ends."""
     text = " ".join(text.splitlines())

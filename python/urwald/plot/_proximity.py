@@ -86,6 +86,11 @@ def _scatter_classes(ax: Axes, points: Array, y: Array, style: dict[str, Any]) -
     handles = [
         ax.scatter(*points[codes == k].T, marker="o^"[k // 10], **style) for k in range(len(labels))
     ]
-    legend = ax.legend(handles, ["class"] * len(labels), markerscale=np.sqrt(30 / style["s"]))
+    look: dict[str, Any] = {
+        "loc": "best",
+        "fontsize": "small",
+        "markerscale": np.sqrt(30 / style["s"]),
+    }
+    legend = ax.legend(handles, ["class"] * len(labels), **look)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=shortened(str(label), 40), **LITERAL)

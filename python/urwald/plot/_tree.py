@@ -14,16 +14,15 @@ from urwald._fitted import Fitted
 from urwald._inspection import answer_names, column_names, model_of
 from urwald._nodes import Nodes, read_nodes
 from urwald._parameters import is_int
-from urwald.plot._canvas import LITERAL, axes, shortened, wrapped
+from urwald.plot._canvas import LITERAL, axes, inches, shortened, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS = 256
-_MOST_LEVELS = 4
 _LETTERS = 30  # In a line of a box.
 _FONT_SIZE = 8
-_COLUMN_INCHES = 2.5
+_GAP_INCHES = 0.6  # Between the boxes of two depths.
 _LINE_INCHES = 0.135
 
 
@@ -60,14 +59,22 @@ def tree(forest: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | N
     }
 
     rows = splits.sum() + 1
-    columns = max(nodes.depth[node] for node in heights) + 1
+    widths = np.zeros(max(nodes.depth[node] for node in heights) + 1)
+    for node, text in texts.items():
+        depth = nodes.depth[node]
+        widths[depth] = max(widths[depth], inches(text, _FONT_SIZE) + _GAP_INCHES)
+    ends = np.cumsum(widths)
+    centres, forks = ends - widths / 2, ends - _GAP_INCHES / 5
     lines = max(text.count("\n") + 1 for text in texts.values())
-    width, height = _COLUMN_INCHES * columns, max(_LINE_INCHES * (lines + 1.2) * rows, 1.5)
+    width, height = ends[-1], max(_LINE_INCHES * (lines + 1.2) * rows, 1.5)
+    size = float(_FONT_SIZE)
+    if ax is not None:
+        size *= min(1, *(ax.bbox.size / ax.figure.dpi / (width, height)))
     ax = axes(ax, width, height)
-    room = min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
-    font: dict[str, Any] = {"fontsize": _FONT_SIZE * min(1, room / 0.77), "va": "center", **LITERAL}
+    font: dict[str, Any] = {"fontsize": size, "va": "center", **LITERAL}
     for node, y in heights.items():
-        x = nodes.depth[node]
+        depth = nodes.depth[node]
+        x, fork = centres[depth], forks[depth]
         box = {"boxstyle": "round,pad=0.3", "edgecolor": "0.4", "linewidth": 0.7}
         box["facecolor"] = "#eaf1f8" if splits[node] else "#fdf3e3"
         box["linestyle"] = "-" if splits[node] or nodes.is_leaf[node] else "--"
@@ -75,10 +82,10 @@ def tree(forest: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | N
         for child, word in ((nodes.left[node], "yes"), (nodes.right[node], "no")):
             if splits[node]:
                 takes_missing = nodes.missing_left[node] == (word == "yes")
-                path = [x, x + 0.45, x + 0.45, x + 1], [y, y, heights[child], heights[child]]
+                path = [x, fork, fork, centres[depth + 1]], [y, y, heights[child], heights[child]]
                 ax.plot(*path, "-" if takes_missing else ":", color="0.4", linewidth=0.8)
-                ax.text(x + 0.46, (y + heights[child]) / 2, word, color="0.3", **font)
-    ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
+                ax.text(fork + 0.03, (y + heights[child]) / 2, word, color="0.3", **font)
+    ax.set(xlim=(0, width), ylim=(rows - 0.5, -0.5))
     ax.set_axis_off()
     return ax
 
@@ -107,14 +114,20 @@ def _test(fitted: Fitted, names: list[str], nodes: Nodes, node: int) -> str:
     feature = fitted.reader.features[j]
     levels = [_shown(level, feature.type) for level in fitted.reader.levels(j)]
     if (left := nodes.left_levels(node)) is not None:
-        listed = ", ".join(levels[k] for k in left[:_MOST_LEVELS])
-        more = f" or {len(left) - _MOST_LEVELS:,} more" if len(left) > _MOST_LEVELS else ""
-        rule = f"is {listed}{more}" if len(left) else "is missing"
+        rule = _one_of([levels[k] for k in left]) if len(left) else "is missing"
     elif threshold >= (len(levels) - 1 if levels else sys.float_info.max):
         rule = "is not missing" if threshold == np.inf or levels else "is finite"
     else:
         rule = "≤ " + (levels[max(int(threshold), 0)] if levels else _cut(threshold, feature.type))
-    return wrapped(names[j], _LETTERS, 2) + "\n" + wrapped(rule, _LETTERS, 2)
+    return wrapped(names[j], _LETTERS, 2) + "\n" + wrapped(rule, _LETTERS, 3)
+
+
+def _one_of(levels: list[str]) -> str:
+    """As many levels as fit in two lines, and a count of the others."""
+    names = [shortened(level, _LETTERS - 3) for level in levels]
+    count = int(np.searchsorted(np.cumsum([len(name) + 2 for name in names]), 2 * _LETTERS - 10))
+    more = f" or {len(names) - count:,} more" if count < len(names) else ""
+    return f"is {', '.join(names[:count])}{more}"
 
 
 def _shown(level: Any, kind: str) -> str:
