@@ -2,6 +2,7 @@
 
 Importance is timed with its fit, since the peers compute it while they fit. "agreement" is the
 correlation of the importances with ranger's, or the largest difference between the SHAP values.
+The shap package's time leaves out the making of its explainer.
 ranger needs Rscript and the R package of that name.
 """
 
@@ -12,6 +13,8 @@ from pathlib import Path
 import numpy as np
 import tables
 from peers import PEERS
+from sklearn.base import is_classifier
+from sklearn.datasets import make_friedman1
 
 import urwald
 
@@ -86,12 +89,39 @@ def shap_rows(table, trees, counts):
     return [compare(table.X[:count]) for count in counts]
 
 
+def standard_error_rows(samples=30):
+    """Standard errors against the spread of the answers over fresh samples of Friedman's #1."""
+    new = make_friedman1(200, random_state=999)[0]
+    regressor, classifier = urwald.RandomForestRegressor, urwald.RandomForestClassifier
+    for rows, forest in [
+        (300, regressor(520)),
+        (1000, regressor(950)),
+        (300, regressor(520, min_samples_leaf=20)),
+        (300, regressor(520, bootstrap=False, max_samples=0.3)),
+        (300, classifier(520)),
+    ]:
+        title, answers, errors = " ".join(repr(forest).split()), [], []
+        for seed in range(samples):
+            X, y = make_friedman1(rows, noise=1, random_state=seed)
+            forest.set_params(random_state=seed).fit(X, y > 14 if is_classifier(forest) else y)
+            answers.append(getattr(forest, "predict_proba", forest.predict)(new))
+            errors.append(forest.standard_error(new))
+        gaps = (answers - np.mean(answers, axis=0)) * np.sqrt(samples / (samples - 1))
+        ratio = np.linalg.norm(errors) / np.linalg.norm(gaps)
+        yield [title, rows, ratio, np.mean(abs(gaps) < 1.96 * np.array(errors))]
+
+
 def main():
     parser = tables.parser(__doc__)
     parser.add_argument("--size", choices=["small", "large"], help="run only one of the tables")
+    parser.add_argument("--errors", action="store_true", help="check the standard errors instead")
     arguments = parser.parse_args()
+    if arguments.errors:
+        header = ["forest", "rows", "estimated / true", "within 1.96 errors"]
+        print(tables.markdown(header, list(standard_error_rows())))
+        return
     small = ("california_housing", None) if arguments.data else ("friedman", 20_000)
-    jobs = {"small": (*small, 100, (1, 100)), "large": ("dense", 250_000, 6, (1, 50))}
+    jobs = {"small": (*small, 100, (1, 10, 100)), "large": ("dense", 250_000, 4, (1, 10, 50))}
     rows = []
     for size in [arguments.size] if arguments.size else jobs:
         name, length, trees, counts = jobs[size]
