@@ -1,6 +1,7 @@
 """Exact TreeSHAP."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,7 @@ class ShapExplanation:
 
     def to_explanation(self) -> Any:
         """The same as a ``shap.Explanation``."""
-        import shap
-
-        return shap.Explanation(**vars(self))
+        return import_module("shap").Explanation(**vars(self))
 
     # shap.plots asks isinstance(), which consults __class__, as it does for any proxy. Inheriting
     # would make every user install shap and wait seconds for its import.

@@ -37,8 +37,8 @@ def tree_metric(
     if not callable(metric) and (greater_is_better is not None or criterion_data is not None):
         raise ValueError("greater_is_better and criterion_data need a function as the metric")
     if metric is None:
-        error = "misclassification rate" if fitted.classes else "mean squared error"
-        return f"rise in {error}", None, None
+        name = "misclassification rate" if fitted.classes else "mean squared error"
+        return f"rise in {name}", None, None
     if isinstance(metric, str):
         name = metric.replace("neg_", "rise in ") if "neg_" in metric else f"fall in {metric}"
         if metric in _LOSSES:

@@ -23,6 +23,11 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
     return ax
 
 
+def size_of(ax: Axes) -> tuple[float, float]:
+    """Width and height in inches."""
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
 def inches(text: str, size: float) -> float:
     """The width of the longest line of `text` at this font size, with a little to spare."""
     paths = require("matplotlib.textpath", extra="plot").text_to_path

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from urwald._parameters import is_int
-from urwald.plot._canvas import LITERAL, axes, inches, shortened
+from urwald.plot._canvas import LITERAL, axes, inches, shortened, size_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +47,7 @@ def importance(
     order = np.argsort(-result.mean, kind="stable")[:top]
     room, size = _NAME_INCHES, float(_FONT_SIZE)
     if ax is not None:
-        width, height = ax.bbox.size / ax.figure.dpi
+        width, height = size_of(ax)
         room, size = 0.7 * width, min(size, 0.85 * 72 * height / len(order))
     names = [_fitted_into(room, result.names[j], size) for j in order]
     width = 4.5 + max(inches(name, size) for name in names)

@@ -51,7 +51,9 @@ def proximity(neighbors: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     if y is None:
         ax.scatter(*points.T, **style)
     elif y.dtype.kind == "f" if on_scale is None else on_scale:
-        ax.figure.colorbar(ax.scatter(*points.T, c=y.astype(float), **style), ax=ax, label="y")
+        ax.figure.colorbar(
+            ax.scatter(points[:, 0], points[:, 1], c=y.astype(float), **style), ax=ax, label="y"
+        )
     else:
         _scatter_classes(ax, points, y, style)
     ax.set_xlabel("first scaling coordinate")
@@ -81,7 +83,7 @@ def _scaled(proximities: Any) -> Array:
 def _scatter_classes(ax: Axes, points: Array, y: Array, style: dict[str, Any]) -> None:
     labels, codes = np.unique(y.astype(str) if y.dtype == object else y, return_inverse=True)
     if len(labels) > _MOST_IN_LEGEND:
-        ax.scatter(*points.T, c=codes, cmap="turbo", **style)
+        ax.scatter(points[:, 0], points[:, 1], c=codes, cmap="turbo", **style)
         return
     handles = [
         ax.scatter(*points[codes == k].T, marker="o^"[k // 10], **style) for k in range(len(labels))

@@ -14,7 +14,7 @@ from urwald._fitted import Fitted
 from urwald._inspection import answer_names, column_names, model_of
 from urwald._nodes import Nodes, read_nodes
 from urwald._parameters import is_int
-from urwald.plot._canvas import LITERAL, axes, inches, shortened, wrapped
+from urwald.plot._canvas import LITERAL, axes, inches, shortened, size_of, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +69,7 @@ def tree(forest: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | N
     width, height = ends[-1], max(_LINE_INCHES * (lines + 1.2) * rows, 1.5)
     size = float(_FONT_SIZE)
     if ax is not None:
-        size *= min(1, *(ax.bbox.size / ax.figure.dpi / (width, height)))
+        size *= min(1, *np.divide(size_of(ax), (width, height)))
     ax = axes(ax, width, height)
     font: dict[str, Any] = {"fontsize": size, "va": "center", **LITERAL}
     for node, y in heights.items():
