@@ -139,8 +139,8 @@ def native_numbers(array: Array) -> Array:
 def sorted_distinct(array: Array) -> tuple[Array, Array]:
     """The distinct values of a vector that holds no objects, and each row's index among them."""
     codes, first_rows = distinct_items(array)
-    distinct = np.unique(found := array[first_rows])
-    return distinct, distinct.searchsorted(found).astype(np.int32).take(codes)
+    distinct, ranks = np.unique(array[first_rows], return_inverse=True)
+    return distinct, ranks.astype(np.int32).take(codes)
 
 
 def factorize(array: Array) -> tuple[Array, list[Any]]:

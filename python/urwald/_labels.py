@@ -9,6 +9,7 @@ import numpy as np
 
 from urwald._cells import Array, checked_texts
 from urwald._core.model import Output
+from urwald._limits import check_limit
 from urwald._targets import distinct_values, read_weights, refuse_first, target_matrix
 
 _PARSERS: dict[str, Callable[[str], object]] = {
@@ -21,7 +22,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 def learn_labels(y: Array) -> tuple[list[Array], Array]:
     """The classes of each output, and the rows' indices into them."""
     labels = np.empty(y.shape, dtype=np.int32)
-    classes = []
+    classes, total = [], 0
     for k in range(y.shape[1]):
         distinct, labels[:, k] = distinct_values(y[:, k], "y")
         if distinct.dtype.kind == "f" and (fractions := distinct[distinct % 1 != 0]).size:
@@ -30,6 +31,7 @@ def learn_labels(y: Array) -> tuple[list[Array], Array]:
                 "regressor, or pass the labels as integers or strings."
             )
         classes.append(distinct)
+        check_limit("y", total := total + len(distinct), "classes")
     return classes, labels
 
 

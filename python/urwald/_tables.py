@@ -13,10 +13,9 @@ from urwald._cells import NATIVE_DTYPES, Array, array_cells, key_of, native_numb
 from urwald._codecs import TIME_TYPES, Codec, learn_feature
 from urwald._core.model import Feature, FeatureKind, Table
 from urwald._frames import Columns, columns_of, require_matrix
+from urwald._limits import check_limit
 
 _FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
-_MOST_ROWS = 2_000_000_000
-_MOST_COLUMNS = 2**31 - 1
 _CELL_ERRORS = TypeError, ValueError, OverflowError
 _NUMBER = Codec(Feature())
 
@@ -156,9 +155,8 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
             raise ValueError(
                 f"X has 0 {noun}(s) (shape={(rows, width)}) while a minimum of 1 is required."
             )
-    for count, noun, most in ((rows, "rows", _MOST_ROWS), (width, "columns", _MOST_COLUMNS)):
-        if count > most:
-            raise ValueError(f"X has {count} {noun}, and the limit is {most}")
+    check_limit("X", rows, "rows")
+    check_limit("X", width, "columns")
     names = columns.names
     _require_distinct(names or [])
     chosen = _chosen_columns(categorical_features, names, width)

@@ -10,6 +10,7 @@ from urwald._cells import Array, array_cells, factorize, sorted_distinct
 from urwald._codecs import Codec
 from urwald._core.model import Feature
 from urwald._frames import as_array
+from urwald._limits import check_limit
 
 
 def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
@@ -24,7 +25,10 @@ def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     _require_rows(array, rows, "y")
-    return (array[:, None], False) if array.ndim == 1 else (array, array.shape[1] == 1)
+    if array.ndim == 1:
+        return array[:, None], False
+    check_limit("y", array.shape[1], "outputs")
+    return array, array.shape[1] == 1
 
 
 def _require_rows(array: Array, rows: int, name: str) -> None:

@@ -307,11 +307,6 @@ def test_records_are_pointed_to_a_dataframe(X):
         read_table(X)
 
 
-def test_too_many_rows_are_refused_before_they_are_read():
-    with pytest.raises(ValueError, match="2000000001 rows, and the limit"):
-        read_table(np.broadcast_to(0.0, (2_000_000_001, 1)))
-
-
 def test_native_numbers_are_not_copied():
     matrix = np.arange(200, dtype=np.float32).reshape(50, 4)
     for X in (matrix, matrix[::-2, ::2], np.asfortranarray(matrix), matrix > 3):

@@ -157,7 +157,7 @@ def test_a_column_of_4000_levels_costs_no_accuracy_and_does_not_fool_oob():
 
 def test_a_huge_sparse_matrix_is_never_made_dense():
     size = 200_000  # Dense, this would take 320 GB.
-    y = np.arange(size) % 2
+    y = 1 - np.arange(size) % 2
     X = sp.eye_array(size, format="csr") + sp.csr_array((y, (np.arange(size), 0 * y)), (size, size))
     tree = DecisionTreeClassifier().fit(X, y)
     assert_array_equal(tree.predict(X), y)
