@@ -19,9 +19,10 @@
 #include "urwald/split/median_losses.hpp"
 #include "urwald/train/trainer.hpp"
 
-namespace urwald::test {
+namespace urwald::criteria_test {
 namespace {
 
+using namespace test;
 using detail::Isa;
 
 /// The same formulas without their fused search.
@@ -51,7 +52,7 @@ Options one_tree(const Problem& problem, const char* criterion, Random& random) 
   return options;
 }
 
-class General : public ::testing::TestWithParam<const char*> {
+class GeneralSearch : public ::testing::TestWithParam<const char*> {
  protected:
   static Fused impurity() { return builtin_criterion(GetParam())->fused(); }
 
@@ -61,7 +62,7 @@ class General : public ::testing::TestWithParam<const char*> {
   }
 };
 
-TEST_P(General, FindsTheOraclesBestGainWithEveryInstructionSet) {
+TEST_P(GeneralSearch, FindsTheOraclesBestGainWithEveryInstructionSet) {
   for (std::uint64_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -80,7 +81,7 @@ TEST_P(General, FindsTheOraclesBestGainWithEveryInstructionSet) {
   }
 }
 
-TEST_P(General, GrowsTheFusedSearchsTrees) {
+TEST_P(GeneralSearch, GrowsTheFusedSearchsTrees) {
   for (std::uint64_t seed = 0; seed < 30 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -95,7 +96,8 @@ TEST_P(General, GrowsTheFusedSearchsTrees) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Criteria, General, ::testing::Values("gini", "entropy", "squared_error"));
+INSTANTIATE_TEST_SUITE_P(Criteria, GeneralSearch,
+                         ::testing::Values("gini", "entropy", "squared_error"));
 
 struct ScalarEntropy {
   double impurity(const Sums<double>& s) const {
@@ -119,7 +121,7 @@ struct OwnSquaredError {
   }
 };
 
-TEST(Structs, AreJudgedByTheOracle) {
+TEST(StructCriteria, AreJudgedByTheOracle) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Random random(seed);
     const bool regression = seed % 2 == 0;
@@ -170,4 +172,4 @@ TEST(MedianLosses, AreTheLeastAbsoluteErrorsEvenIfTheMedianJumpsAbout) {
 }
 
 }  // namespace
-}  // namespace urwald::test
+}  // namespace urwald::criteria_test

@@ -48,18 +48,13 @@ double run_plainly(const Program& program, bool& signed_zeros) {
   std::vector<double> values;
   for (const Instruction& instruction : program.code) {
     const std::uint32_t word = instruction.words[0];
-    double lanes[3][baseline::kDoubleLanes] = {};
-    for (std::size_t k = 0; k < operand_count(instruction.op); ++k) {
-      lanes[k][0] = values[instruction.words[k]];
-    }
-    double& result = lanes[0][0];
-    if (instruction.op == Op::output) return result;
+    if (instruction.op == Op::output) return values[word];
+    double result = 0;
     if (instruction.op == Op::constant) result = instruction.value();
     if (instruction.op == Op::parent) result = kLeft[word] + kRight[word];
     if (reads_side(instruction.op)) result = (instruction.op == Op::left ? kLeft : kRight)[word];
     if (instruction.op > Op::output) {
-      baseline::apply<baseline::kDoubleLanes>(instruction.op, lanes[0], lanes[0], lanes[1],
-                                              lanes[2]);
+      result = evaluate(instruction, [&](std::uint32_t i) { return values[i]; });
     }
     signed_zeros |= result == 0 && std::signbit(result);
     values.push_back(result);

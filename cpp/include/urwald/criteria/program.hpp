@@ -37,8 +37,10 @@ enum class Op : std::uint32_t {  // NOLINT(performance-enum-size): a word of the
   floor,
   add,
   subtract,
+  subtract_from,
   multiply,
   divide,
+  divide_into,
   power,
   minimum,
   maximum,
@@ -48,10 +50,11 @@ enum class Op : std::uint32_t {  // NOLINT(performance-enum-size): a word of the
   where,
 };
 
-inline constexpr std::array<std::string_view, 22> kOpNames{
-    "constant", "parent",  "left",  "right",      "output",   "abs",      "sqrt",   "exp",
-    "log",      "log2",    "floor", "add",        "subtract", "multiply", "divide", "power",
-    "minimum",  "maximum", "less",  "less_equal", "equal",    "where"};
+inline constexpr std::array<std::string_view, 24> kOpNames{
+    "constant", "parent",        "left",     "right",      "output",      "abs",
+    "sqrt",     "exp",           "log",      "log2",       "floor",       "add",
+    "subtract", "subtract_from", "multiply", "divide",     "divide_into", "power",
+    "minimum",  "maximum",       "less",     "less_equal", "equal",       "where"};
 
 constexpr std::size_t operand_count(Op op) {
   if (op < Op::output) return 0;

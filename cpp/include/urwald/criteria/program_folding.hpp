@@ -15,6 +15,18 @@
 
 namespace urwald::detail {
 
+/// The result of an instruction with operands, whose values `value_of` gives by place.
+template <class ValueOf>
+double evaluate(const Instruction& instruction, const ValueOf& value_of) {
+  double lanes[3][baseline::kDoubleLanes] = {};
+  for (std::size_t k = 0; k < operand_count(instruction.op); ++k) {
+    lanes[k][0] = value_of(instruction.words[k]);
+  }
+  baseline::Doubles result[] = {baseline::load<baseline::Doubles>(lanes[0])};
+  baseline::apply(instruction.op, result, lanes[1], lanes[2]);
+  return result[0][0];
+}
+
 /// Rewrites a program for a node that lacks some classes. Their sums are 0, and most of what
 /// follows from them drops out, so that the cost of a cut follows the classes that are present.
 class ProgramFolder {
@@ -50,20 +62,12 @@ class ProgramFolder {
     const Span<const std::uint32_t> operands = instruction.operands();
     if (!operands.empty() && instruction.op != Op::output &&
         std::all_of(operands.begin(), operands.end(), [&](auto i) { return is_constant(i); })) {
-      instruction = computed(instruction);
+      const auto value = [&](std::uint32_t i) { return code_[i].value(); };
+      instruction = Instruction::of(evaluate(instruction, value));
     }
     if (const std::optional<std::uint32_t> same = equal_operand(instruction)) return *same;
     code_.push_back(instruction);
     return code_.size() - 1;
-  }
-
-  Instruction computed(const Instruction& instruction) const {
-    double lanes[3][baseline::kDoubleLanes] = {};
-    for (std::size_t k = 0; k < operand_count(instruction.op); ++k) {
-      lanes[k][0] = code_[instruction.words[k]].value();
-    }
-    baseline::apply<baseline::kDoubleLanes>(instruction.op, lanes[0], lanes[0], lanes[1], lanes[2]);
-    return Instruction::of(lanes[0][0]);
   }
 
   /// The operand that the result is sure to equal. 0 x anything is not 0, but a weight is positive

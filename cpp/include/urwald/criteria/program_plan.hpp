@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,8 +19,11 @@ constexpr Place side_place(Op side, std::size_t channel) {
   return -1 - static_cast<Place>(2 * channel + (side == Op::right ? 1 : 0));
 }
 
+/// A step works on the accumulator, so that a chain of them touches no memory in between.
 struct Step {
   Op op;
+  bool loads;  ///< Its first operand; else that is the result of the step before.
+  bool keeps;  ///< Its result in `to`; else only the next step needs it.
   Place to;
   std::array<Place, 3> from;
 };
@@ -29,7 +33,8 @@ struct Plan {
   std::vector<std::pair<Place, double>> constants;
   std::vector<std::pair<Place, std::uint32_t>> parent_channels;
   std::vector<Step> for_node;
-  std::vector<Step> for_cuts;
+  std::vector<Step> for_cuts;  ///< They end with the first output in the accumulator.
+  std::vector<Place> shared;   ///< What the steps for cuts read of the node's values.
   std::vector<Place> outputs;
   std::size_t registers = 1;
 
@@ -45,6 +50,7 @@ class Planner {
   static Plan plan(const std::vector<Instruction>& code) {
     Planner planner(code);
     for (const Phase phase : {Phase::load, Phase::node, Phase::cuts}) {
+      planner.last_ = kNone;
       for (std::size_t i = 0; i < code.size(); ++i) {
         const Value& value = planner.values_[i];
         if (value.phase == phase && value.readers > 0) planner.emit(i);
@@ -52,6 +58,7 @@ class Planner {
     }
     for (const Instruction& instruction : code) {
       if (instruction.op != Op::output) continue;
+      if (planner.plan_.outputs.empty()) planner.add_step(instruction, Phase::cuts).keeps = false;
       planner.plan_.outputs.push_back(planner.values_[instruction.words[0]].place);
     }
     return std::move(planner.plan_);
@@ -60,10 +67,13 @@ class Planner {
  private:
   enum class Phase : std::uint8_t { load, node, cuts };
 
+  static constexpr std::uint32_t kNone = ~std::uint32_t{0};
+
   struct Value {
     Phase phase = Phase::load;
     std::uint32_t readers = 0;  ///< That have yet to run.
     Place place = 0;
+    bool shared = false;
   };
 
   explicit Planner(const std::vector<Instruction>& code) : code_(code), values_(code.size()) {
@@ -80,29 +90,50 @@ class Planner {
     }
   }
 
-  void emit(std::size_t i) {
+  void emit(std::uint32_t i) {
     const Instruction& instruction = code_[i];
     Value& value = values_[i];
     if (reads_side(instruction.op)) {
       value.place = side_place(instruction.op, instruction.words[0]);
-      return;
-    }
-    Step step{instruction.op, 0, {}};
-    for (std::size_t k = 0; k < operand_count(step.op); ++k) {
-      Value& operand = values_[instruction.words[k]];
-      step.from[k] = operand.place;
-      // The steps for cuts run again and again, and need what the node's steps left every time.
-      if (operand.phase != Phase::cuts && value.phase == Phase::cuts) continue;
-      if (--operand.readers == 0 && operand.place >= 0) free_.push_back(operand.place);
-    }
-    value.place = step.to = take_register();
-    if (step.op == Op::constant) {
-      plan_.constants.emplace_back(step.to, instruction.value());
-    } else if (step.op == Op::parent) {
-      plan_.parent_channels.emplace_back(step.to, instruction.words[0]);
+    } else if (instruction.op == Op::constant) {
+      plan_.constants.emplace_back(value.place = take_register(), instruction.value());
+    } else if (instruction.op == Op::parent) {
+      plan_.parent_channels.emplace_back(value.place = take_register(), instruction.words[0]);
     } else {
-      (value.phase == Phase::node ? plan_.for_node : plan_.for_cuts).push_back(step);
+      Step& step = add_step(instruction, value.phase);
+      value.place = step.to = take_register();
+      last_ = i;
     }
+  }
+
+  Step& add_step(Instruction instruction, Phase phase) {
+    std::vector<Step>& steps = phase == Phase::node ? plan_.for_node : plan_.for_cuts;
+    auto& words = instruction.words;
+    if (const std::optional<Op> op = mirrored(instruction.op); op && words[1] == last_) {
+      instruction.op = *op;
+      std::swap(words[0], words[1]);
+    }
+    Step step{instruction.op, words[0] != last_, true, 0, {}};
+    if (!step.loads && values_[last_].readers == 1) steps.back().keeps = false;
+    for (std::size_t k = 0; k < operand_count(step.op); ++k) {
+      Value& operand = values_[words[k]];
+      step.from[k] = operand.place;
+      if (operand.phase != Phase::cuts && phase == Phase::cuts) {
+        // Its register is never free again, since the steps for cuts run many times.
+        if (!std::exchange(operand.shared, true)) plan_.shared.push_back(operand.place);
+      } else if (--operand.readers == 0 && operand.place >= 0) {
+        free_.push_back(operand.place);
+      }
+    }
+    return steps.emplace_back(step);
+  }
+
+  /// The operation that gives the same with the two operands exchanged.
+  static std::optional<Op> mirrored(Op op) {
+    if (op == Op::subtract) return Op::subtract_from;
+    if (op == Op::divide) return Op::divide_into;
+    if (op == Op::add || op == Op::multiply || op == Op::minimum || op == Op::maximum) return op;
+    return std::nullopt;
   }
 
   Place take_register() {
@@ -115,6 +146,7 @@ class Planner {
   const std::vector<Instruction>& code_;
   std::vector<Value> values_;
   std::vector<Place> free_{0};
+  std::uint32_t last_ = kNone;  ///< The instruction whose result is in the accumulator.
   Plan plan_;
 };
 

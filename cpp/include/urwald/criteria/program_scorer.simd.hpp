@@ -10,51 +10,96 @@ class Machine {
     plan_ = &plans_.plan_for(node.statistics);
     channels_ = kFirstStatistic + node.statistics.size();
     if (sides_ + plan_->registers > places_.size()) add_registers();
-    for (const auto& [place, value] : plan_->constants) fill(place, value);
-    for (const auto& [place, channel] : plan_->parent_channels) fill(place, node.sums[channel]);
-    run(plan_->for_node);
-  }
-
-  /// Computes the rest for the tile of cuts from `first` on.
-  void run_tile(const Candidates& candidates, std::size_t first) {
-    const double** const places = places_.data() + sides_;
-    const std::size_t channels = channels_;
-    for (std::size_t c = 0; c < channels; ++c) {
-      places[side_place(Op::left, c)] = candidates.left + c * candidates.stride + first;
-      places[side_place(Op::right, c)] = candidates.right + c * candidates.stride + first;
+    for (const auto& [place, value] : plan_->constants) store(at(place), splat<Doubles>(value));
+    for (const auto& [place, channel] : plan_->parent_channels) {
+      store(at(place), splat<Doubles>(node.sums[channel]));
     }
-    run(plan_->for_cuts);
+    double unused[kDoubleLanes];
+    run<1>(plan_->for_node, 0, unused);
+    filled_ = 1;
   }
 
   std::size_t outputs() const { return plan_->outputs.size(); }
-  const double* output(std::size_t k) const { return places_[sides_ + plan_->outputs[k]]; }
+
+  /// An output that does not depend on the cut.
+  double output(std::size_t k) const { return *at(plan_->outputs[k]); }
+
+  /// The first output for each cut.
+  void score(const Candidates& candidates, double* results) {
+    const double** const places = places_.data() + sides_;
+    const auto [count, stride, left, right, ranks] = candidates;
+    for (std::size_t c = channels_; c-- > 0;) {
+      places[side_place(Op::left, c)] = left + c * stride;
+      places[side_place(Op::right, c)] = right + c * stride;
+    }
+    std::size_t first = 0;
+    for (; first + kNarrow * kDoubleLanes < count; first += kWide * kDoubleLanes) {
+      fill<kWide>();
+      run<kWide>(plan_->for_cuts, first, results);
+    }
+    if (first >= count) return;
+    fill<kNarrow>();
+    run<kNarrow>(plan_->for_cuts, first, results);
+  }
 
  private:
+  /// Vectors in a tile.
+  static constexpr std::size_t kWide = 8;
+  static constexpr std::size_t kNarrow = 4;
+
+  double* at(Place place) const { return registers_.data() + place * kWide * kDoubleLanes; }
+
   void add_registers() {
-    const double* const first = registers_.reserve(plan_->registers * kTile);
+    registers_.reserve(plan_->registers * kWide * kDoubleLanes);
     places_.resize(sides_ + plan_->registers);
-    for (std::size_t r = 0; r < plan_->registers; ++r) places_[sides_ + r] = first + r * kTile;
+    for (std::size_t r = 0; r < plan_->registers; ++r) places_[sides_ + r] = at(Place(r));
   }
 
-  void fill(Place place, double value) {
-    double* const to = registers_.data() + place * kTile;
-    URWALD_UNROLL for (std::size_t i = 0; i < kTile; i += kDoubleLanes) {
-      store(to + i, splat<Doubles>(value));
+  /// Widens the node's values to a tile.
+  template <std::size_t kVectors>
+  void fill() {
+    if (filled_ >= kVectors) return;
+    filled_ = kVectors;
+    for (const Place place : plan_->shared) {
+      double* const to = at(place);
+      const auto value = load<Doubles>(to);
+      URWALD_UNROLL for (std::size_t v = 1; v < kVectors; ++v) store(to + v * kDoubleLanes, value);
     }
   }
 
-  [[gnu::noinline]] void run(const std::vector<Step>& steps) {
+  template <std::size_t kVectors>
+  [[gnu::noinline]] void run(const std::vector<Step>& steps, std::size_t first, double* results) {
     const double* const* const places = places_.data() + sides_;
     double* const registers = registers_.data();
+    Doubles accumulator[kVectors] = {};
     for (const Step& step : steps) {
-      apply<kTile>(step.op, registers + step.to * kTile, places[step.from[0]], places[step.from[1]],
-                   places[step.from[2]]);
+      if (step.loads) {
+        const double* const from = tile(places, step.from[0], first);
+        URWALD_UNROLL for (std::size_t v = 0; v < kVectors; ++v) {
+          accumulator[v] = load<Doubles>(from + v * kDoubleLanes);
+        }
+      }
+      apply(step.op, accumulator, tile(places, step.from[1], first),
+            tile(places, step.from[2], first));
+      if (step.keeps) keep(accumulator, registers + step.to * kWide * kDoubleLanes);
     }
+    keep(accumulator, results + first);
+  }
+
+  static const double* tile(const double* const* places, Place place, std::size_t first) {
+    return places[place] + (first & -static_cast<std::size_t>(place < 0));
+  }
+
+  template <std::size_t kVectors>
+  [[gnu::always_inline]] static void keep(const Doubles (&values)[kVectors], double* to) {
+    URWALD_UNROLL for (std::size_t v = 0; v < kVectors; ++v)
+        store(to + v * kDoubleLanes, values[v]);
   }
 
   PlanCache plans_;
   const Plan* plan_ = nullptr;
   std::size_t channels_ = 0;
+  std::size_t filled_ = 0;  ///< Vectors that hold each of the node's values.
   std::size_t sides_;
   std::vector<const double*> places_;  ///< By place, plus `sides_`.
   Buffer<double> registers_;
@@ -67,19 +112,16 @@ class ProgramScorer final : public Scorer {
 
   double open(const NodeSums& node) override {
     gain_.open(node);
-    return std::abs(*gain_.output(1));
+    return std::abs(gain_.output(1));
   }
 
   void score(const Candidates& candidates, double* gains) override {
-    for (std::size_t first = 0; first < candidates.count; first += kTile) {
-      gain_.run_tile(candidates, first);
-      std::memcpy(gains + first, gain_.output(0), kTile * sizeof(double));
-    }
+    gain_.score(candidates, gains);
   }
 
   void leaf(const NodeSums& node, double* values) override {
     leaf_.open(node);
-    for (std::size_t k = 0; k < leaf_.outputs(); ++k) values[k] = *leaf_.output(k);
+    for (std::size_t k = 0; k < leaf_.outputs(); ++k) values[k] = leaf_.output(k);
   }
 
  private:

@@ -4,26 +4,28 @@
 /// Room is handed out in octets, as many candidates as the widest vector holds.
 inline constexpr std::size_t kOctet = 8;
 
+/// The most candidates in a block, whose sums then stay in the fastest cache.
+inline constexpr std::size_t kPage = 256;
+
 class CandidateBlock {
  public:
   CandidateBlock(const SplitProblem& problem, const SummedNode& node, Scorer& scorer,
                  LeafWriter& leaves)
       : problem_(problem), node_(node), scorer_(scorer), leaves_(leaves) {}
 
-  bool has_room(std::size_t count) const { return size_ == 0 || size_ + count <= capacity_; }
+  bool has_room(std::size_t count) const { return size_ + count <= kPage; }
 
   /// Takes `count` places, whole octets, for cuts of one column, and returns the first. The caller
   /// fills in their ranks and both sides' sums of the node's addends and classes.
   std::size_t take(std::size_t count, const RankColumn& column, bool missing_left) {
-    if (size_ == 0) lay_out(count);
+    if (size_ == 0) lay_out();
     const std::size_t first = std::exchange(size_, size_ + count);
     std::fill_n(sources_.data() + first / kOctet, count / kOctet, Source{&column, missing_left});
     return first;
   }
 
-  std::size_t stride() const { return stride_; }
   std::int32_t* ranks() const { return ranks_.data(); }
-  double* left(std::size_t channel) const { return sums_.data() + channel * stride_; }
+  double* left(std::size_t channel) const { return sums_.data() + channel * kStride; }
   double* right(std::size_t channel) const { return left(channels_ + channel); }
 
   /// Offers `best` the best of the candidates, and empties the block.
@@ -36,7 +38,7 @@ class CandidateBlock {
     }
     if (limits.rows > 1) strike_below(kCountChannel, static_cast<double>(limits.rows), size);
     if (limits.weight > 0) strike_below(kWeightChannel, limits.weight, size);
-    scorer_.score({size, stride_, left(0), right(0), ranks()}, gains_.data());
+    scorer_.score({size, kStride, left(0), right(0), ranks()}, gains_.data());
     const double top = mask_gains(size);
     if (top < best.floor()) return;
     // Under a constraint the top may be vetoed, and any other may win.
@@ -54,26 +56,21 @@ class CandidateBlock {
     bool missing_left;
   };
 
-  void lay_out(std::size_t count) {
-    constexpr std::size_t kUsualCapacity = 256;
-    capacity_ = (std::max(count, kUsualCapacity) + kTile - 1) / kTile * kTile;
-    stride_ = capacity_ + kOctet;  // Keeps the channels out of each other's cache sets.
+  static constexpr std::size_t kStride = kPage + kOctet;  // Keeps the channels in other cache sets.
+
+  void lay_out() {
     channels_ = node_.channels();
-    sums_.reserve(2 * channels_ * stride_);
-    ranks_.reserve(capacity_);
-    gains_.reserve(capacity_);
-    sources_.reserve(capacity_ / kOctet);
+    sums_.reserve(2 * channels_ * kStride);
   }
 
   void add_up_classes(double* side, std::size_t size) const {
     const std::size_t classes = node_.classes().starts()[1];
-    const std::size_t stride = stride_;
     for (std::size_t i = 0; i < size; i += kDoubleLanes) {
       Doubles weight{};
       for (std::size_t k = 0; k < classes; ++k) {
-        weight += load<Doubles>(side + (kFirstStatistic + k) * stride + i);
+        weight += load<Doubles>(side + (kFirstStatistic + k) * kStride + i);
       }
-      store(side + kWeightChannel * stride + i, weight);
+      store(side + kWeightChannel * kStride + i, weight);
     }
   }
 
@@ -115,7 +112,7 @@ class CandidateBlock {
   /// One candidate's sums, until the next call.
   NodeSums side(const double* first) {
     double* const sums = side_.reserve(channels_);
-    for (std::size_t c = 0; c < channels_; ++c) sums[c] = first[c * stride_];
+    for (std::size_t c = 0; c < channels_; ++c) sums[c] = first[c * kStride];
     NodeSums result = node_.sums();
     result.sums = sums;
     return result;
@@ -138,12 +135,10 @@ class CandidateBlock {
   Scorer& scorer_;
   LeafWriter& leaves_;
   std::size_t size_ = 0;
-  std::size_t capacity_ = 0;
-  std::size_t stride_ = 0;
   std::size_t channels_ = 0;
   Buffer<double> sums_;
-  Buffer<std::int32_t> ranks_;
-  Buffer<double> gains_;
-  Buffer<Source> sources_;  ///< By octet.
+  Buffer<std::int32_t> ranks_{kPage};
+  Buffer<double> gains_{kPage};
+  Buffer<Source> sources_{kPage / kOctet};  ///< By octet.
   Buffer<double> side_;
 };

@@ -30,26 +30,11 @@ class ComparingSummer {
   }
 
   void finish() {
-    if (waiting_ == 0) return;
-    for (; waiting_ < kParts; ++waiting_) parts_[waiting_] = parts_[0];
-    waiting_ = 0;
-    const std::size_t rows = node_.rows().count;
-    for (const Addend& addend : node_.addends()) sum(addend.channel, addend.values, 0, rows);
-    if (!node_.by_class()) return;
-    const PresentClasses& classes = node_.classes();
-    for (std::size_t k = 0; k < classes.starts()[1]; ++k) {
-      const std::uint32_t* const first_rows = classes.first_rows();
-      sum(kFirstStatistic + k, node_.weights(), first_rows[k], first_rows[k + 1]);
-    }
-    for (std::size_t output = 1; output < classes.outputs(); ++output) {
-      const std::uint32_t* const numbers = classes.numbers(output);
-      double* const weights = weights_.reserve(rows);
-      for (std::size_t k = classes.starts()[output]; k < classes.starts()[output + 1]; ++k) {
-        for (std::size_t i = 0; i < rows; ++i)
-          weights[i] = numbers[i] == k ? node_.weights()[i] : 0;
-        sum(kFirstStatistic + k, weights, 0, rows);
-      }
-    }
+    const std::size_t waiting = std::exchange(waiting_, 0);
+    if (waiting == 1) sum_all<1>();
+    if (waiting == 2) sum_all<2>();
+    if (waiting == 3) sum_all<3>();
+    if (waiting == kParts) sum_all<kParts>();
   }
 
  private:
@@ -71,17 +56,40 @@ class ComparingSummer {
     return copy;
   }
 
+  template <std::size_t kCount>
+  void sum_all() {
+    const std::size_t rows = node_.rows().count;
+    for (const Addend& addend : node_.addends())
+      sum<kCount>(addend.channel, addend.values, 0, rows);
+    if (!node_.by_class()) return;
+    const PresentClasses& classes = node_.classes();
+    for (std::size_t k = 0; k < classes.starts()[1]; ++k) {
+      const std::uint32_t* const first_rows = classes.first_rows();
+      sum<kCount>(kFirstStatistic + k, node_.weights(), first_rows[k], first_rows[k + 1]);
+    }
+    for (std::size_t output = 1; output < classes.outputs(); ++output) {
+      const std::uint32_t* const numbers = classes.numbers(output);
+      double* const weights = weights_.reserve(rows);
+      for (std::size_t k = classes.starts()[output]; k < classes.starts()[output + 1]; ++k) {
+        for (std::size_t i = 0; i < rows; ++i)
+          weights[i] = numbers[i] == k ? node_.weights()[i] : 0;
+        sum<kCount>(kFirstStatistic + k, weights, 0, rows);
+      }
+    }
+  }
+
+  template <std::size_t kCount>
   [[gnu::always_inline]] void sum(std::size_t channel, const double* values, std::size_t first,
                                   std::size_t end) const {
-    Thresholds<double> cuts[kParts];
-    Doubles left[kParts] = {};
-    Doubles right[kParts] = {};
-    URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+    Thresholds<double> cuts[kCount];
+    Doubles left[kCount] = {};
+    Doubles right[kCount] = {};
+    URWALD_UNROLL for (std::size_t p = 0; p < kCount; ++p) {
       cuts[p] = Thresholds<double>(block_.ranks() + parts_[p].place);
     }
     for (std::size_t i = first; i < end; ++i) {
       const auto value = splat<Doubles>(values[i]);
-      URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+      URWALD_UNROLL for (std::size_t p = 0; p < kCount; ++p) {
         auto goes_left = cuts[p].reached_by(parts_[p].ranks[i]);
         left[p] = add_where(goes_left, left[p], value);
         right[p] = add_where(decltype(goes_left)(~goes_left), right[p], value);
@@ -89,7 +97,7 @@ class ComparingSummer {
     }
     double* const on_left = block_.left(channel);
     double* const on_right = block_.right(channel);
-    URWALD_UNROLL for (std::size_t p = 0; p < kParts; ++p) {
+    URWALD_UNROLL for (std::size_t p = 0; p < kCount; ++p) {
       store(on_left + parts_[p].place, left[p]);
       store(on_right + parts_[p].place, right[p]);
     }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,14 +13,13 @@
 #include "urwald/criteria/builtin.hpp"
 #include "urwald/criteria/influence.hpp"
 #include "urwald/data/dataset.hpp"
+#include "urwald/detail/buffer.hpp"
 #include "urwald/detail/lanes.hpp"
 #include "urwald/detail/require.hpp"
-#include "urwald/split/general_leaf.hpp"
-#include "urwald/split/general_node.hpp"
+#include "urwald/split/general_problem.hpp"
 #include "urwald/split/median_search.hpp"
 #include "urwald/split/rank_groups.hpp"
 #include "urwald/split/search.hpp"
-#include "urwald/train/options.hpp"
 
 #define URWALD_KERNELS "urwald/split/general_search.simd.hpp"
 #include "urwald/detail/each_isa.hpp"
@@ -73,15 +73,14 @@ inline std::shared_ptr<const Dataset> influence_dataset(const SplitProblem& prob
   return {owner, &owner->data};
 }
 
-/// Searches for any criterion, any number of outputs, and monotonic constraints.
-inline SearchFactory general_searches(const Dataset& data, const Options& options) {
+/// Searches for any criterion (null for the usual one), any outputs, and monotonic constraints.
+inline SearchFactory general_searches(const Dataset& data,
+                                      std::shared_ptr<const Criterion> criterion,
+                                      const std::vector<std::int8_t>& directions) {
   const bool classifies = data.schema.task == Task::classification;
-  const std::shared_ptr<const Criterion> criterion =
-      options.criterion ? options.criterion
-                        : builtin_criterion(classifies ? "gini" : "squared_error");
+  if (!criterion) criterion = builtin_criterion(classifies ? "gini" : "squared_error");
   const auto problem =
       std::make_shared<SplitProblem>(SplitProblem{data, criterion, criterion->prepare(data), {}});
-  const auto& directions = options.monotonic;
   if (std::any_of(directions.begin(), directions.end(), [](int d) { return d != 0; })) {
     problem->monotonic = directions;
   }

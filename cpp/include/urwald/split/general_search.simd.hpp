@@ -1,6 +1,12 @@
+// clang-format off
+#include "urwald/split/general_classes.simd.hpp"
+#include "urwald/split/general_node.simd.hpp"
+#include "urwald/split/general_leaf.simd.hpp"
 #include "urwald/split/general_block.simd.hpp"
 #include "urwald/split/general_compare.simd.hpp"
+#include "urwald/split/general_histogram.simd.hpp"
 #include "urwald/split/general_sweep.simd.hpp"
+// clang-format on
 
 /// Scores every cut of a node, with any criterion that is a function of sums.
 class GeneralSearch final : public Search {
@@ -12,7 +18,8 @@ class GeneralSearch final : public Search {
         leaves_(problem, *scorer_),
         block_(problem, node_, *scorer_, leaves_),
         comparing_(node_, block_),
-        sweeping_(node_, block_) {}
+        histogram_(node_),
+        sweeping_(histogram_, block_) {}
 
   NodeSummary open(const NodeRows& rows) override {
     node_.open(rows);
@@ -29,7 +36,7 @@ class GeneralSearch final : public Search {
     const std::size_t rows = node_.rows().count;
     for (const RankColumn& column : columns) {
       const std::size_t places = ComparingSummer::places(column, rows);
-      if (places > kOctet && places * rows > most_comparisons()) {
+      if (places > kPage || (places > kOctet && places * rows > most_comparisons())) {
         sweep(column, limits, best, worker);
       } else {
         for (int side = 0; side < sides_for_gaps(column); ++side) {
@@ -46,6 +53,7 @@ class GeneralSearch final : public Search {
 
  private:
   static constexpr std::size_t kRowsBetweenPolls = 4096;
+  static constexpr std::size_t kPagesBetweenPolls = 64;
 
   static int sides_for_gaps(const RankColumn& column) {
     return column.has_missing && column.low < column.high ? 2 : 1;
@@ -65,14 +73,19 @@ class GeneralSearch final : public Search {
     group_rows(column, rows, node_.by_class() ? channels : 2, groups_);
     // A slice costs a pass over the rows, and keeps memory from growing with rows times classes.
     const std::size_t most = node_.by_class()
-                                 ? std::max(std::max(kUsualSums, 4 * rows) / channels, 8 * kOctet)
+                                 ? std::max(std::max(kUsualSums, 8 * rows) / channels, 8 * kOctet)
                                  : rows * 2;
     for (int side = 0; side < sides_for_gaps(column); ++side) {
       for (std::size_t first = side; first + 1 < groups_.size; first += most) {
-        const GroupSlice slice{first, std::min(most, groups_.size - 1 - first), side == 1};
-        if (!block_.has_room(slice.places())) flush(limits, best);
-        sweeping_.add(column, groups_, slice);
-        if (slice.size * channels > kRowsBetweenPolls) worker.poll();
+        histogram_.fill(column, groups_,
+                        {first, std::min(most, groups_.size - 1 - first), side == 1});
+        sweeping_.open();
+        for (std::size_t page = 0; page < histogram_.pages(); ++page) {
+          if (!block_.has_room(histogram_.places(page))) flush(limits, best);
+          sweeping_.add(column, side == 1, page);
+          if (page % kPagesBetweenPolls == kPagesBetweenPolls - 1) worker.poll();
+        }
+        if (first + most < groups_.size) worker.poll();
       }
     }
   }
@@ -88,6 +101,7 @@ class GeneralSearch final : public Search {
   LeafWriter leaves_;
   CandidateBlock block_;
   ComparingSummer comparing_;
+  GroupHistogram histogram_;
   SweepingSummer sweeping_;
   RankGroups groups_;
 };

@@ -15,7 +15,7 @@ namespace urwald::detail {
 struct RankGroups {
   std::size_t size = 0;
   Buffer<std::int32_t> of_row;
-  Buffer<std::int32_t> ranks;  ///< By group; may be negative for an empty one.
+  bool by_offset = false;  ///< A group's number is its rank less the column's lowest.
 
   Buffer<std::uint64_t> bitmap;  // Scratch space.
   Buffer<std::int32_t> below;

@@ -15,24 +15,22 @@ inline void group_by_offset(const RankColumn& column, std::size_t rows, std::int
 inline void group_by_counting(const RankColumn& column, std::size_t rows, RankGroups& groups) {
   const std::int32_t* const ranks = column.ranks;
   std::int32_t* const of_row = groups.of_row.data();
-  std::int32_t* const by_group = groups.ranks.reserve(padded(rows));
+  const auto size = static_cast<std::int32_t>(rows);
+  Ints last{};
   for (std::size_t first = 0; first < rows; first += kIntLanes) {
     const Ints own = load<Ints>(ranks + first);
-    Ints even{};
-    Ints odd{};
-    for (std::size_t i = 0; i < rows; i += 2) {  // The padding is below no rank.
-      even = own > ranks[i] ? even + 1 : even;
-      odd = own > ranks[i + 1] ? odd + 1 : odd;
+    Ints below[4] = {};
+    for (std::size_t i = 0; i < rows; i += 4) {  // The padding is below no rank.
+      URWALD_UNROLL for (std::size_t k = 0; k < 4; ++k) {
+        below[k] = own > ranks[i + k] ? below[k] + 1 : below[k];
+      }
     }
-    store(of_row + first, even + odd);
-    store(by_group + first, splat<Ints>(-1));
+    const Ints group = (below[0] + below[1]) + (below[2] + below[3]);
+    store(of_row + first, group);
+    last = lane_numbers<Ints>() < size - static_cast<std::int32_t>(first) ? lane_max(last, group)
+                                                                          : last;
   }
-  std::int32_t last = 0;
-  for (std::size_t i = 0; i < rows; ++i) {
-    by_group[of_row[i]] = ranks[i];
-    last = std::max(last, of_row[i]);
-  }
-  groups.size = last + 1;
+  groups.size = fold<Fold::max>(last) + 1;
 }
 
 /// Replaces keys below `span` by their places among the distinct keys, and returns how many those
@@ -77,22 +75,18 @@ inline void group_by_bitmap(const RankColumn& column, std::size_t rows, std::int
     }
     groups.size = renumber(keys, rows, groups.size * 64, groups);
   }
-  std::int32_t* const by_group = groups.ranks.reserve(groups.size);
-  for (std::size_t i = 0; i < rows; ++i) by_group[keys[i]] = ranks[i];
 }
 
 /// `group_cost` is the work that the caller does for a group, in units of that for a row.
 inline void group_rows(const RankColumn& column, std::size_t rows, std::size_t group_cost,
                        RankGroups& groups) {
-  constexpr std::size_t kMostCountedRows = 96;
+  constexpr std::size_t kMostCountedRows = 192;
   const std::int32_t span = column.high - column.low + 1;
   groups.of_row.reserve(padded(rows));
-  if (span * group_cost <= 2 * rows) {
+  groups.by_offset = span * group_cost <= 2 * rows;
+  if (groups.by_offset) {
     group_by_offset(column, rows, span, groups.of_row.data());
     groups.size = span + (column.has_missing ? 1 : 0);
-    std::int32_t* const by_group = groups.ranks.reserve(span + std::size_t{1});
-    for (std::int32_t g = 0; g < span; ++g) by_group[g] = column.low + g;
-    by_group[span] = kMissingRank;
   } else if (rows <= kMostCountedRows && static_cast<std::size_t>(span) > 4 * rows) {
     group_by_counting(column, rows, groups);
   } else {

@@ -1,15 +1,3 @@
-#pragma once
-
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <vector>
-
-#include "urwald/detail/require.hpp"
-#include "urwald/split/general_node.hpp"
-
-namespace urwald::detail {
-
 /// Turns sums into predictions: those of leaves, and those that monotonic constraints compare.
 class LeafWriter {
  public:
@@ -100,5 +88,3 @@ class LeafWriter {
   Scorer& scorer_;
   std::vector<double> values_;
 };
-
-}  // namespace urwald::detail

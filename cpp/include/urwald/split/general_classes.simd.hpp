@@ -1,15 +1,19 @@
-#pragma once
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
-
-#include "urwald/data/dataset.hpp"
-#include "urwald/detail/buffer.hpp"
-#include "urwald/split/search.hpp"
-
-namespace urwald::detail {
+/// A sum that rounds alike at every vector width.
+inline double sum_of(const double* values, std::size_t count) {
+  std::size_t i = 0;
+  double sum = 0;
+  if (count >= 2 * kOrderedLanes) {
+    OrderedSum lanes;
+    for (; i + kOrderedLanes <= count; i += kOrderedLanes) {
+      URWALD_UNROLL for (std::size_t p = 0; p < OrderedSum::kParts; ++p) {
+        lanes.parts[p] += load<Doubles>(values + i + p * kDoubleLanes);
+      }
+    }
+    sum = lanes.total();
+  }
+  for (; i < count; ++i) sum += values[i];
+  return sum;
+}
 
 /// The classes that a node holds, of all outputs, numbered from 0 in ascending order.
 class PresentClasses {
@@ -57,16 +61,17 @@ class PresentClasses {
   void open_first(const NodeRows& rows, const double* row_weights) {
     std::uint32_t* const numbers = numbers_.data();
     std::uint32_t size = 0;
-    for (std::size_t i = 0; i < rows.count; ++size) {
-      const std::int32_t label = rows.labels[i];
-      first_rows_[size] = i;
-      double weight = 0;
-      for (; i < rows.count && rows.labels[i] == label; ++i) {
-        weight += row_weights[i];
-        numbers[i] = size;
-      }
+    const std::int32_t* const labels = rows.labels;
+    const std::size_t count = rows.count;
+    for (std::size_t first = 0, end = 0; first < count; first = end, ++size) {
+      constexpr std::size_t kLeap = 16;
+      const std::int32_t label = labels[first];
+      while (end + kLeap < count && labels[end + kLeap] == label) end += kLeap;
+      while (end < count && labels[end] == label) ++end;
+      for (std::size_t i = first; i < end; i += kIntLanes) store(numbers + i, splat<Words>(size));
+      first_rows_[size] = first;
       labels_[size] = label;
-      weights_[size] = weight;
+      weights_[size] = sum_of(row_weights + first, end - first);
     }
     first_rows_[size] = rows.count;
     starts_[1] = size;
@@ -105,5 +110,3 @@ class PresentClasses {
   std::vector<std::uint32_t> numbers_by_label_;
   Buffer<std::uint32_t> numbers_;
 };
-
-}  // namespace urwald::detail

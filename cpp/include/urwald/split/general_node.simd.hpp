@@ -1,17 +1,3 @@
-#pragma once
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
-#include <vector>
-
-#include "urwald/detail/buffer.hpp"
-#include "urwald/split/general_classes.hpp"
-#include "urwald/split/general_problem.hpp"
-
-namespace urwald::detail {
-
 /// What each row of a node adds to one channel.
 struct Addend {
   std::size_t channel;
@@ -31,9 +17,11 @@ class SummedNode {
 
   void open(const NodeRows& rows) {
     rows_ = rows;
-    double* const weights = values_.reserve((own_.size() + kOtherArrays) * rows.count);
+    double* const weights = values_.reserve((own_.size() + kOtherArrays) * padded(rows.count));
     if (rows.draws != nullptr) {
-      std::copy_n(rows.draws, rows.count, weights);
+      for (std::size_t i = 0; i < rows.count; i += kDoubleLanes) {
+        store(weights + i, as_doubles(rows.draws + i));
+      }
     } else {
       for (std::size_t i = 0; i < rows.count; ++i) weights[i] = rows.weights[i];
     }
@@ -92,7 +80,7 @@ class SummedNode {
  private:
   enum Array : std::uint8_t { kWeights, kOnes, kGuide, kOtherArrays };
 
-  double* array(std::size_t index) const { return values_.data() + index * rows_.count; }
+  double* array(std::size_t index) const { return values_.data() + index * padded(rows_.count); }
 
   double target(std::size_t i, std::size_t output) const {
     if (problem_.classifies()) return rows_.labels[i];
@@ -111,24 +99,23 @@ class SummedNode {
     const std::size_t count = rows_.count;
     const std::size_t width = own_.size();
     const double* const w = weights();
-    sums_[kWeightChannel] = std::accumulate(w, w + count, 0.);
+    const std::uint32_t* const ids = rows_.ids;
+    sums_[kWeightChannel] = sum_of(w, count);
     addends_.push_back({kWeightChannel, w});
-    bool differ = false;
+    pure_ = true;
     for (std::size_t s = 0; s < width; ++s) {
       const double* const by_row = problem_.objective.statistics.data() + s;
-      const double first = by_row[rows_.ids[0] * width];
-      const double origin = problem_.objective.centred ? first : 0;
       double* const values = array(kOtherArrays + s);
-      double sum = 0;
-      for (std::size_t i = 0; i < count; ++i) {
-        const double x = by_row[rows_.ids[i] * width];
-        differ |= x != first;
-        sum += values[i] = w[i] * (x - origin);
+      for (std::size_t i = 0; i < count; ++i) values[i] = by_row[ids[i] * width];
+      pure_ = pure_ && std::equal(values + 1, values + count, values);
+      const double origin = problem_.objective.centred ? values[0] : 0;
+      for (std::size_t i = 0; i < count; i += kDoubleLanes) {
+        store(values + i, load<Doubles>(w + i) * (load<Doubles>(values + i) - origin));
       }
+      const double sum = sum_of(values, count);
       sums_[kFirstStatistic + s] = problem_.objective.centred ? centre(values, sum) : sum;
       addends_.push_back({kFirstStatistic + s, values});
     }
-    pure_ = !differ;
   }
 
   /// Returns what rounding leaves of the sum.
@@ -163,5 +150,3 @@ class SummedNode {
   bool pure_ = false;
   bool counted_ = false;
 };
-
-}  // namespace urwald::detail
