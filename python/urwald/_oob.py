@@ -24,7 +24,7 @@ class OobResult:
     """The figures, and the policies under which they were found."""
 
     policies: str
-    predictions: Array
+    predictions: Array  # Empty after a fit on partitions, whose curve is its last point alone.
     score: float
     curve: Array  # Empty if the leaves do not estimate the target.
 
@@ -115,6 +115,15 @@ class OutOfBag:
             )
         return result
 
+    def _oob_in_full(self, name: str) -> OobResult:
+        result = self._oob(name)
+        if not result.predictions.size:
+            raise UnavailableError(
+                f"{name} is not gathered by a fit on a Dask array or dataframe; it has oob_score_ "
+                "and oob_error_"
+            )
+        return result
+
     def _oob_curve(self, name: str) -> Array:
         curve = self._oob(name).curve
         if not len(curve):
@@ -137,6 +146,7 @@ class OutOfBag:
     @property
     def oob_curve_(self) -> Array:
         """`oob_error_` after 1, 2, ... trees."""
+        self._oob_in_full("oob_curve_")
         return self._oob_curve("oob_curve_")
 
     @property
@@ -144,7 +154,7 @@ class OutOfBag:
         """A regressor's estimate for each training row; NaN if every tree drew the row."""
         if self._model().classes:
             raise AttributeError("a classifier has oob_decision_function_, not oob_prediction_")
-        result: OobResult = self._oob("oob_prediction_")
+        result: OobResult = self._oob_in_full("oob_prediction_")
         return result.predictions
 
     @property
@@ -156,7 +166,7 @@ class OutOfBag:
         classes = self._model().classes
         if not classes:
             raise AttributeError("a regressor has oob_prediction_, not oob_decision_function_")
-        shares: Array = self._oob("oob_decision_function_").predictions
+        shares: Array = self._oob_in_full("oob_decision_function_").predictions
         if len(classes) == 1:
             return shares
         stacked = np.zeros((len(shares), max(map(len, classes)), len(classes)))

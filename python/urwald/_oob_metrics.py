@@ -96,9 +96,7 @@ def score(
     weights = weights[scored]
     keywords = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
     if keywords and callable(metric) and not _takes_weights(metric):
-        raise ValueError(
-            "the rows have weights, so the metric in oob_score must take a sample_weight argument"
-        )
+        raise ValueError("the rows have weights, so the metric must take a sample_weight argument")
     with sklearn.config_context(enable_metadata_routing=False):
         return float(_scorer(metric)(known, np.empty((len(y), 0)), y, **keywords))
 

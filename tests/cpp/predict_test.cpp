@@ -27,7 +27,7 @@ void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return st
 [[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 // NOLINTEND
 
-namespace urwald {
+namespace urwald::predict_test {
 namespace {
 
 using detail::Random;
@@ -338,4 +338,4 @@ TEST(Predict, RefusesWhatDoesNotFit) {
 }
 
 }  // namespace
-}  // namespace urwald
+}  // namespace urwald::predict_test

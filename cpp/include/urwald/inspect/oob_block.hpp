@@ -46,12 +46,7 @@ class OobBlock {
         tally_(pass.forest, pass.policy, finder.count()),
         losses_(finder.count()),
         answer_(pass.forest.width),
-        classes_(pass.forest.schema.outputs.size()) {
-    if (classifies_ && classes_.size() == 1 && tally_.only_rises() &&
-        pass.forest.tie_break == TieBreak::first) {
-      leaders_.resize(finder.count());
-    }
-  }
+        classes_(pass.forest.schema.outputs.size()) {}
 
   /// Lets a tree answer its rows, and adds the terms of its own score to `terms`.
   void add(std::size_t index, double* terms) {
@@ -69,11 +64,7 @@ class OobBlock {
       tally_.add(row, index, answer, weight != nullptr ? *weight++ : 1);
       if (!pass_.forest.estimates_target) continue;
       pass_.target.add_terms(first + row, tree.answers(), answer, terms);
-      if (!leaders_.empty()) {
-        follow_leader(row, tree.answers(), answer);
-      } else if (!pass_.policy) {
-        score(row);
-      }
+      if (!pass_.policy) score(row);
     }
   }
 
@@ -116,27 +107,11 @@ class OobBlock {
     losses_[row] = {target.weight(id) * loss, target.weight(id)};
   }
 
-  /// score() without a look at every class: only those of the new leaf can take the lead.
-  void follow_leader(std::size_t row, const LeafAnswers& answers, std::uint32_t answer) {
-    const double* sums = tally_.numerators(row);
-    std::uint32_t leader = leaders_[row];
-    answers.for_each(answer, [&](std::uint32_t k, double /*share*/) {
-      const bool leads = (sums[k] > sums[leader]) | ((sums[k] >= sums[leader]) & (k < leader));
-      leader += (k - leader) * static_cast<std::uint32_t>(leads);
-    });
-    leaders_[row] = leader;
-    const std::size_t id = finder_.first() + row;
-    const auto label = static_cast<std::int32_t>(leader);
-    losses_[row] = {pass_.target.weight(id) * pass_.target.loss(id, &label),
-                    pass_.target.weight(id)};
-  }
-
   const OobPass& pass_;
   LeafFinder& finder_;
   bool classifies_;
   OobTally tally_;
   std::vector<WeightedLoss> losses_;
-  std::vector<std::uint32_t> leaders_;  ///< Each row's best class; empty where it cannot be kept.
   std::vector<std::uint32_t> rows_;
   std::vector<double> answer_;
   std::vector<std::int32_t> classes_;

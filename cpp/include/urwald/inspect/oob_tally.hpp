@@ -86,14 +86,6 @@ class OobTally {
   bool has_trees(std::size_t row) const { return counts_[row] > 0; }
   const double* posterior_sums(std::size_t row) const { return &sums_[row * width_]; }
 
-  /// Whether add() raises only the numerators of the leaf's classes, and changes no others.
-  bool only_rises() const { return kind_ == Kind::mean || kind_ == Kind::vote; }
-
-  /// A row's answer, before it is divided.
-  const double* numerators(std::size_t row) const {
-    return &(is_mean(row) ? sums_ : own_)[row * width_];
-  }
-
   /// Writes a row's answer, and returns whether it has one.
   bool answer(std::size_t row, double* out) const {
     double total = 1;
@@ -102,7 +94,7 @@ class OobTally {
     } else if (kind_ == Kind::weighted) {
       total = totals_[row];
     }
-    const double* numerator = numerators(row);
+    const double* numerator = &(is_mean(row) ? sums_ : own_)[row * width_];
     bool complete = true;
     for (std::size_t k = 0; k < width_; ++k) {
       out[k] = has_trees(row) ? numerator[k] / total : kNone;

@@ -42,6 +42,17 @@ class OobTarget {
 
   std::size_t terms() const { return classifies_ ? 2 : 1 + 3 * outputs_; }
   double weight(std::size_t row) const { return weights_[row]; }
+  const double* weights() const { return weights_.data(); }
+  const double* values() const { return data_.values.data(); }
+  const std::int32_t* labels() const { return data_.labels.data(); }
+  double centre(std::size_t output) const { return centres_[output]; }
+
+  /// Adds to the three terms of one output.
+  static void add_moments(double weight, double error, double centred, double* sums) {
+    sums[0] += weight * square(error);
+    sums[1] += weight * centred;
+    sums[2] += weight * square(centred);
+  }
 
   /// 1 if any class is wrong, else 0.
   double loss(std::size_t row, const std::int32_t* classes) const {
@@ -67,10 +78,7 @@ class OobTarget {
     if (w == 0) return;
     sums[0] += w;
     for (std::size_t k = 0; k < outputs_; ++k) {
-      const double centred = value(row, k) - centres_[k];
-      sums[1 + 3 * k] += w * square(values[k] - value(row, k));
-      sums[2 + 3 * k] += w * centred;
-      sums[3 + 3 * k] += w * square(centred);
+      add_moments(w, values[k] - value(row, k), value(row, k) - centres_[k], sums + 1 + 3 * k);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "urwald/data/dataset.hpp"
 #include "urwald/data/fingerprint.hpp"
 #include "urwald/inspect/oob_block.hpp"
+#include "urwald/inspect/oob_running_mean.hpp"
 #include "urwald/predict/aggregator.hpp"
 
 namespace urwald {
@@ -67,13 +68,14 @@ inline bool on_curve(const OobPass& pass, std::size_t trees) {
 }
 
 /// Fills the loaded rows of `result`.
-inline OobSums answer_block(const OobPass& pass, LeafFinder& finder, const Worker& worker,
-                            OutOfBag& result) {
+template <class Block>
+OobSums answer_block(const OobPass& pass, LeafFinder& finder, const Worker& worker,
+                     OutOfBag& result) {
   const Forest& forest = pass.forest;
   const std::size_t trees = forest.trees.size();
   const std::size_t terms = pass.target.terms();
   OobSums sums{std::vector<WeightedLoss>(trees), std::vector<double>((trees + 1) * terms)};
-  OobBlock block(pass, finder);
+  Block block(pass, finder);
   for (std::size_t tree = 0; tree < trees; ++tree) {
     if (tree % 4 == 0) worker.poll();
     block.add(tree, &sums.terms[tree * terms]);
@@ -128,8 +130,10 @@ inline OutOfBag out_of_bag(const Forest& forest, const Dataset& data,
   PerThread<LeafFinder> finders(execution);
   parallel_for(parts.size(), execution, [&](std::size_t i, const Worker& worker) {
     LeafFinder& finder = finders.get(worker, forest.schema, table);
-    finder.load(i * size, std::min(size, table.rows() - i * size));
-    parts[i] = answer_block(pass, finder, worker, result);
+    finder.load(i * size, std::min(size, table.rows() - i * size), &worker);
+    parts[i] = OobRunningMean::serves(pass)
+                   ? answer_block<OobRunningMean>(pass, finder, worker, result)
+                   : answer_block<OobBlock>(pass, finder, worker, result);
   });
   OobSums& sums = parts[0];
   for (std::size_t i = 1; i < parts.size(); ++i) sums.add(parts[i]);

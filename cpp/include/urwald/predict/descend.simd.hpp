@@ -167,7 +167,9 @@ class Descent {
 /// Writes the word of each row's leaf to `leaves[row]`, for `subset`, or for all rows if it is
 /// null.
 inline void descend(const Tree& tree, const KeyBlock& block,
-                    const Span<const std::uint32_t>* subset, Word* leaves) {
+                    const Span<const std::uint32_t>* subset, const Worker* worker, Word* leaves) {
+  constexpr std::size_t kStepsPerPoll = 8192;
+  std::size_t steps = 0;
   Descent descent(tree, block);
   const std::size_t count = subset != nullptr ? subset->size() : block.count();
   for (std::size_t first = 0; first < count || descent.under_way() > 0;) {
@@ -180,5 +182,6 @@ inline void descend(const Tree& tree, const KeyBlock& block,
       }
     }
     descent.step(leaves);
+    if (++steps % kStepsPerPoll == 0 && worker != nullptr) worker->poll();
   }
 }

@@ -25,8 +25,10 @@ class LeafFinder {
   /// Both must outlive it.
   LeafFinder(const Schema& schema, const Table& table) : block_(schema, table) {}
 
-  /// Takes rows `first` .. `first + count - 1`, where `count` should not exceed block_rows().
-  void load(std::size_t first, std::size_t count) {
+  /// Takes rows `first` .. `first + count - 1`, where `count` should not exceed block_rows(). The
+  /// worker is polled while they go down a very deep tree.
+  void load(std::size_t first, std::size_t count, const Worker* worker = nullptr) {
+    worker_ = worker;
     block_.load(first, count);
     words_.reserve(count);
   }
@@ -54,7 +56,7 @@ class LeafFinder {
     const std::size_t rows = subset != nullptr ? subset->size() : count();
     stream_in<Word>({tree.packing().words, tree.size()}, 4 * rows);
     stream_in<double>(tree.answers().values(), rows);
-    URWALD_DISPATCH(descend)(tree, block_, subset, words_.data());
+    URWALD_DISPATCH(descend)(tree, block_, subset, worker_, words_.data());
     return words_.data();
   }
 
@@ -72,6 +74,7 @@ class LeafFinder {
 
   KeyBlock block_;
   Buffer<Word> words_;
+  const Worker* worker_ = nullptr;
 };
 
 /// How many rows a block should have at most: many, as each block brings every tree into the cache
@@ -116,7 +119,7 @@ void for_each_block(const Forest& forest, const Table& table, const Execution& e
   for_each_range(forest, table, execution, most_rows,
                  [&](std::size_t first, std::size_t count, const Worker& worker) {
                    LeafFinder& finder = finders.get(worker, forest.schema, table);
-                   finder.load(first, count);
+                   finder.load(first, count, &worker);
                    task(finder, worker);
                  });
 }

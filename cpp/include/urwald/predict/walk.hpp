@@ -31,7 +31,7 @@ class Walker {
       }
       return;
     }
-    finder_.load(first, count);
+    finder_.load(first, count, &worker);
     for (std::size_t tree = 0; tree < forest_.trees.size(); ++tree) {
       if (tree % 8 == 7) worker.poll();
       visit(tree, first, count, finder_.words(*forest_.trees[tree]));
