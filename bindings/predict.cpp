@@ -1,9 +1,9 @@
 #include "urwald/predict/predict.hpp"
 
 #include "common.hpp"
+#include "urwald/inspect/auto_size.hpp"
 #include "urwald/inspect/out_of_bag.hpp"
 #include "urwald/predict/decision_path.hpp"
-#include "urwald/train/auto_size.hpp"
 #include "urwald/train/warm_start.hpp"
 
 namespace urwald::python {
