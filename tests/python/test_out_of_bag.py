@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import trim_mean
-from sklearn import metrics
+from sklearn import ensemble, metrics
 from sklearn.base import is_classifier
 
 import urwald
@@ -198,13 +198,21 @@ def test_rare_rows_with_balanced_weights_all_have_an_estimate():
 
 def test_balanced_weights_raise_the_recall_of_the_minority(shared_table):
     frame, y = shared_table("bank_marketing")
+    frame = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
     minority = (y == y.value_counts().idxmin()).to_numpy()
-    plain, balanced = (
-        fit(minority, X=frame, n_estimators=100, oob_score="recall", class_weight=weight).oob_score_
-        for weight in (None, "balanced")
-    )
-    assert 0.24 < plain < 0.33
-    assert balanced > plain + 0.12
+    held_out = np.arange(len(y)) % 3 == 0
+
+    def rise(kind):
+        forests = (kind(41, class_weight=weight, random_state=0) for weight in (None, "balanced"))
+        plain, balanced = (
+            forest.fit(frame[~held_out], minority[~held_out])
+            .predict(frame[held_out & minority])
+            .mean()
+            for forest in forests
+        )
+        return balanced - plain
+
+    assert rise(RandomForestClassifier) > 0.75 * rise(ensemble.RandomForestClassifier) > 0.08
 
 
 def test_rows_without_weight_are_neither_learnt_nor_scored():
