@@ -10,7 +10,7 @@
 #include "urwald/exchange/merge.hpp"
 #include "urwald/exchange/node_arrays.hpp"
 
-namespace urwald {
+namespace urwald::exchange_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -110,4 +110,4 @@ TEST(Merge, NamesWhatItRefuses) {
 }
 
 }  // namespace
-}  // namespace urwald
+}  // namespace urwald::exchange_test

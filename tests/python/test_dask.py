@@ -36,7 +36,9 @@ def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "CRITICAL"}
     with (
         dask.config.set(FOR_A_BUSY_MACHINE),
-        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=MEMORY_LIMIT, **options) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, memory_limit=MEMORY_LIMIT, **options
+        ) as cluster,
         Client(cluster) as client,
     ):
         yield client

@@ -34,7 +34,7 @@ def fit(
     which fits one worker and grows its share of the trees. ``oob_score_`` and ``oob_error_`` then
     score each row with the trees of the other shards.
 
-    Neither the number of workers nor the loss of one changes the result.
+    With the same `shards`, neither the number of workers nor the loss of one changes the result.
 
     Parameters
     ----------

@@ -25,11 +25,12 @@ class ShardScore(NamedTuple):
 
 
 def score_shard(
-    template: BaseForest, blank: Fitted, pieces: list[Rows], others: list[Forest]
+    template: BaseForest, blank: Fitted, pieces: list[Rows], others: list[bytes]
 ) -> ShardScore:
     """Runs on a worker, with all its threads."""
     forest: Any = copy.copy(template).set_params(n_jobs=worker_threads(template), verbose=0)
-    forest._fitted = fitted = Fitted(_core.exchange.merge(others))
+    merged = _core.exchange.merge([_core.io.from_bytes(model, forest.n_jobs) for model in others])
+    forest._fitted = fitted = Fitted(merged)
     fitted.adopt(blank.reader, blank.classes)
     dataset = fitted.dataset(*concatenate(pieces)[:3])
     rows = dataset.table.rows

@@ -15,7 +15,7 @@ from urwald._fitted import Fitted
 from urwald._progress import progress
 from urwald.dask._narrowing import narrowed
 from urwald.dask._partitions import Rows
-from urwald.dask._workers import template_of, worker_threads
+from urwald.dask._workers import grow_range, template_of, worker_threads
 
 _MOST_SENDINGS = 4
 
@@ -33,14 +33,14 @@ class _Grower:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Grower, self._arguments
 
-    def grow(self, trees: range) -> Forest:
+    def grow(self, trees: range) -> bytes:
         """Runs on one of the worker's threads, beside other ranges."""
         template, dataset, data, seed, classes = self._arguments
         with self._lock:
             if self._trainer is None:
                 options = template._options(dataset, data, seed, classes)
                 self._trainer = Trainer(dataset, options, worker_threads(template), None)
-        return self._trainer.extend(self._trainer.blank, trees.start, len(trees), 1, None)
+        return grow_range(self._trainer, trees, threads=1)
 
 
 def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
@@ -84,9 +84,11 @@ def _grow_all(grower: _Grower, ranges: list[range], client: Any, verbose: int) -
                 left = [trees for trees in ranges if trees not in grown]
                 # Submitted one by one, the first tasks would all wait where the table landed.
                 arguments = [sent] * len(left), left
-                tasks.update(zip(client.map(_Grower.grow, *arguments, pure=False), left, strict=True))
+                tasks.update(
+                    zip(client.map(_Grower.grow, *arguments, pure=False), left, strict=True)
+                )
                 for task in distributed.as_completed(tasks):
-                    grown[tasks[task]] = task.result()
+                    grown[tasks[task]] = _core.io.from_bytes(task.result(), 1)
                     del tasks[task]
                     if report:
                         report(sum(map(len, grown)), sum(map(len, ranges)))

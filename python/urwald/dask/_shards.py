@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -21,7 +20,13 @@ from urwald.dask._dealing import deal, fewest_shards
 from urwald.dask._held_out import score_shard, summary_of
 from urwald.dask._partitions import Rows, concatenate, partitions_of
 from urwald.dask._survey import blank_model, survey
-from urwald.dask._workers import template_of, tree_ranges, worker_threads
+from urwald.dask._workers import (
+    grow_range,
+    one_per_worker,
+    template_of,
+    tree_ranges,
+    worker_threads,
+)
 
 # Two draws a row put 86% of a shard into a bag. More would add little, and make the trees alike.
 _MOST_DRAWS_PER_ROW = 2
@@ -34,7 +39,7 @@ class _Plan:
     seed: int
     shards: int
 
-    def grow(self, pieces: list[Rows], trees: range) -> Forest:
+    def grow(self, pieces: list[Rows], trees: range) -> bytes:
         """Runs on a worker, with all its threads."""
         rows = concatenate(pieces)
         if rows.X.shape[0] == 0:
@@ -43,9 +48,8 @@ class _Plan:
         options = self.template._options(job.dataset, rows.criterion_data, self.seed, job.classes)
         if options.sampling is not Sampling.balanced:
             self._draw_as_from_all_rows(options, job.dataset)
-        run = worker_threads(self.template), None
-        trainer = Trainer(job.dataset, options, *run)
-        return trainer.extend(trainer.blank, trees.start, len(trees), *run)
+        threads = worker_threads(self.template)
+        return grow_range(Trainer(job.dataset, options, threads, None), trees, threads)
 
     def _draw_as_from_all_rows(self, options: Options, dataset: Any) -> None:
         """Give a tree the draws that it would take from the whole table, as far as they help."""
@@ -92,9 +96,8 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
     helpers = max(1, math.ceil(len(workers) / len(trees)))
     jobs = [(s, some) for s, own in enumerate(trees) for some in tree_ranges(own, helpers)]
     with progress(estimator.verbose, "Growing trees") as report:
-        grown, forests = _one_per_worker(
-            client, plan.grow, [(pieces[s], r) for s, r in jobs], report
-        )
+        grown, models = one_per_worker(client, plan.grow, [(pieces[s], r) for s, r in jobs], report)
+    forests = [_core.io.from_bytes(model, estimator._threads()) for model in models]
     forest = _merged([shard for shard, _ in jobs], forests)
     forest = forest.with_metadata(dict(max(found.metadata for found in surveys)))
     fitted = Fitted(_aggregation.with_policies(forest, *_aggregation.policies_of(estimator)))
@@ -105,7 +108,7 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
             for shard, own in enumerate(pieces)
         ]
         with progress(estimator.verbose, "Out of bag") as report:
-            _, scores = _one_per_worker(client, score_shard, others, report)
+            _, scores = one_per_worker(client, score_shard, others, report)
         fitted.extras["oob"] = summary_of(estimator, forest, scores)
     return fitted
 
@@ -133,32 +136,3 @@ def _check(estimator: BaseForest, shards: int | None) -> None:
     for what, asked in needs_all_rows.items():
         if asked:
             raise ValueError(f"{what} needs X in memory, not as a Dask array or dataframe")
-
-
-def _one_per_worker(
-    client: Any, function: Callable[..., Any], calls: list[tuple[Any, ...]], report: Any
-) -> tuple[list[Any], list[Any]]:
-    """The futures and the results of all calls, of which a worker has one at a time.
-
-    Left to itself, Dask would fetch the rows of a shard for each of a worker's threads at once.
-    """
-    running = require("distributed", extra="dask").as_completed()
-    futures: list[Any] = []
-    places: dict[Any, str | None] = {}
-    results = {}
-    try:
-        while len(results) < len(calls):
-            idle = [worker for worker in client.nthreads() if worker not in places.values()]
-            for worker in (idle or [None] * (not places))[: len(calls) - len(futures)]:
-                where = {"workers": [worker], "allow_other_workers": True} if worker else {}
-                futures.append(client.submit(function, *calls[len(futures)], pure=False, **where))
-                places[futures[-1]] = worker
-                running.add(futures[-1])
-            done = next(running)
-            results[done] = done.result()
-            del places[done]
-            if report:
-                report(len(results), len(calls))
-    finally:
-        client.cancel(list(places))
-    return futures, [results[future] for future in futures]
