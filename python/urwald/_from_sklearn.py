@@ -51,7 +51,8 @@ def from_sklearn(estimator: Any) -> BaseForest:
     trees = getattr(estimator, "estimators_", [estimator])
     names = getattr(estimator, "feature_names_in_", [""] * estimator.n_features_in_)
     features = [Feature(name) for name in names]
-    outputs, classes = [Output()] * estimator.n_outputs_, []
+    outputs = [Output()] * estimator.n_outputs_
+    classes: list[Array] = []
     used = np.ones(trees[0].tree_.value.shape[1:], dtype=bool)
     if is_classifier(estimator):
         classes = estimator.classes_ if estimator.n_outputs_ > 1 else [estimator.classes_]

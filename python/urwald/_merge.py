@@ -1,7 +1,7 @@
 """One forest from several."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sklearn.base import clone, is_classifier
 
@@ -56,13 +56,13 @@ def merge(forests: Iterable[_Forest]) -> _Forest:
             )
         fitted.extras[_ROWS] = rows
 
-    result = _forest_like(first) if first._single_tree else clone(first)
+    result: _Forest = _forest_like(first) if first._single_tree else clone(first)
     result.set_params(n_estimators=merged.n_trees)
     result._fitted = fitted
-    return result  # type: ignore[return-value]
+    return result
 
 
-def _forest_like(tree: BaseForest) -> BaseForest:
+def _forest_like(tree: BaseForest) -> Any:
     forest = (RandomForestClassifier if is_classifier(tree) else RandomForestRegressor)()
     own = tree.get_params(deep=False)
     forest.set_params(**{name: own[name] for name in forest.get_params().keys() & own})

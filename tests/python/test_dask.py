@@ -24,6 +24,7 @@ from urwald.dask._survey import Survey
 MEMORY_LIMIT = 600_000_000
 FOR_A_BUSY_MACHINE = {
     "distributed.comm.timeouts.connect": "120s",
+    "distributed.deploy.lost-worker-timeout": "600s",  # or a slow restart is taken for a loss
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "5s",
@@ -133,6 +134,7 @@ def test_rows_sorted_by_class_give_a_good_forest(client):
     assert forest.oob_score_ == pytest.approx(local, abs=0.05)
     assert forest.oob_error_ == pytest.approx(1 - forest.oob_score_)
     assert not hasattr(forest, "oob_decision_function_")
+    assert not hasattr(forest, "oob_curve_")
 
 
 def test_each_row_is_in_one_shard(client):

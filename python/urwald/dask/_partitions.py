@@ -133,4 +133,4 @@ def _partition(*parts: Any) -> Rows:
                 f"a partition of X has {_length(rows.X)} rows where that of {name} has "
                 f"{_length(part)}; give them the same partitions"
             )
-    return rows._replace(X=rows.X.tocsr()) if scipy.sparse.issparse(rows.X) else rows
+    return rows._replace(X=parts[0].tocsr()) if scipy.sparse.issparse(rows.X) else rows

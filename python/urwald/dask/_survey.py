@@ -37,9 +37,10 @@ def survey(part: Rows, template: BaseForest) -> Survey:
         return Survey(0)
     reader, table = read_table(part.X, template.categorical_features)
     target, _ = target_matrix(part.y, table.rows)
+    is_sparse = scipy.sparse.issparse(part.X)
     return Survey(
         table.rows,
-        part.X.nnz if scipy.sparse.issparse(part.X) else table.rows * table.columns,
+        part.X.nnz if is_sparse else table.rows * table.columns,
         require("dask.sizeof", extra="dask").sizeof(list(part)),
         tuple(reader.features),
         target.shape[1],

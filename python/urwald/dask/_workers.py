@@ -48,7 +48,7 @@ def one_per_worker(
     running = require("distributed", extra="dask").as_completed()
     futures: list[Any] = []
     places: dict[Any, str | None] = {}
-    results = {}
+    results: dict[Any, Any] = {}
     try:
         while len(results) < len(calls):
             idle = [worker for worker in client.nthreads() if worker not in places.values()]

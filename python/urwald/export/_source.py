@@ -13,7 +13,7 @@ def forest_of(estimator: BaseForest) -> Forest:
     """The core forest with today's policies, which must be built in."""
     if not isinstance(estimator, BaseForest):
         raise TypeError(f"only urwald's forests can be exported, not {type(estimator).__name__}")
-    forest = estimator._current_forest()
+    forest: Forest = estimator._current_forest()
     if estimator._policy_function() is not None:
         raise ValueError(
             f"aggregation={estimator.aggregation!r} is Python code, which cannot be exported; "
