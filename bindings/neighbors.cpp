@@ -65,6 +65,7 @@ void bind_closeness(const py::module_& module) {
 }
 
 void bind_quantiles(const py::module_& module) {
+  const py::class_<IntervalWidth> width(module, "IntervalWidth");
   py::class_<QuantileForest>(module, "QuantileForest")
       .def(py::init([](const Neighbors& neighbors, int threads, py::handle progress) {
              return without_gil(threads, progress, [&](const Execution& execution) {
@@ -81,20 +82,21 @@ void bind_quantiles(const py::module_& module) {
                                          }),
                              {table.rows(), self.outputs(), levels.size()});
            })
-      .def("margins",
+      .def("calibrate",
            [](const QuantileForest& self, double coverage, int threads, py::handle progress) {
              return without_gil(threads, progress, [&](const Execution& execution) {
-               return self.margins(coverage, execution);
+               return self.calibrate(coverage, execution);
              });
            })
-      .def("intervals", [](const QuantileForest& self, const Table& table, double coverage,
-                           const std::vector<double>& margins, int threads, py::handle progress) {
-        return to_array(without_gil(threads, progress,
-                                    [&](const Execution& execution) {
-                                      return self.intervals(table, coverage, margins, execution);
-                                    }),
-                        {table.rows(), self.outputs(), std::size_t{2}});
-      });
+      .def("intervals",
+           [](const QuantileForest& self, const Table& table,
+              const std::vector<IntervalWidth>& widths, int threads, py::handle progress) {
+             return to_array(without_gil(threads, progress,
+                                         [&](const Execution& execution) {
+                                           return self.intervals(table, widths, execution);
+                                         }),
+                             {table.rows(), self.outputs(), std::size_t{2}});
+           });
 }
 
 }  // namespace

@@ -90,9 +90,9 @@ class QuantileForestRegressor(RandomForestRegressor):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Intervals that hold the target of a new row with the given probability.
 
-        The central quantiles are moved apart, or together, by the one margin with which they
-        cover that share of the training rows out of bag. The first call with each `coverage`
-        finds the margin. The probability holds on average over rows like the training rows.
+        The ends are central quantiles, at the level that is found to cover that share of the
+        training rows out of bag. The first call with each `coverage` finds the level. The
+        probability holds on average over rows like the training rows.
 
         Parameters
         ----------

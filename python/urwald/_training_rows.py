@@ -7,7 +7,7 @@ import numpy as np
 
 from urwald._cells import Array
 from urwald._core.model import Dataset, Forest, Table
-from urwald._core.neighbors import Neighbors, QuantileForest
+from urwald._core.neighbors import IntervalWidth, Neighbors, QuantileForest
 from urwald._progress import Progress
 
 
@@ -25,7 +25,7 @@ class TrainingRows:
         self.rows = rows
         self._neighbors: Neighbors | None = None
         self._quantile_forest: QuantileForest | None = None
-        self._margins: dict[float, list[float]] = {}
+        self._widths: dict[float, list[IntervalWidth]] = {}
 
     def neighbors(self, threads: int, report: Progress | None) -> Neighbors:
         """Refuses rows that are not those the forest was fitted on."""
@@ -55,9 +55,9 @@ class TrainingRows:
     ) -> Array:
         """Rows x outputs x 2, without the axis of a single output."""
         core = self.quantile_forest(threads, report)
-        if coverage not in self._margins:
-            self._margins[coverage] = core.margins(coverage, threads, report)
-        return _by_output(core.intervals(table, coverage, self._margins[coverage], threads, report))
+        if coverage not in self._widths:
+            self._widths[coverage] = core.calibrate(coverage, threads, report)
+        return _by_output(core.intervals(table, self._widths[coverage], threads, report))
 
 
 def _by_output(result: Array) -> Array:

@@ -150,14 +150,16 @@ TEST_F(Neighbours, TheSearchAmongLargeLeavesFindsTheClosest) {
   }
 }
 
-TEST_F(Neighbours, IntervalsMoveByTheMargin) {
+TEST_F(Neighbours, IntervalsAreQuantilesMovedByTheMargin) {
   const QuantileForest forest(Neighbors(fit(data, options), data));
   const std::vector<double> ends = forest.quantiles(data.table, std::vector{0.25, 0.75});
-  const std::vector<double> wider = forest.intervals(data.table, 0.5, std::vector{1.0});
-  for (std::size_t i = 0; i < ends.size(); ++i)
+  const std::vector<double> wider =
+      forest.intervals(data.table, std::vector{IntervalWidth{0.5, 1}});
+  for (std::size_t i = 0; i < ends.size(); ++i) {
     EXPECT_EQ(wider[i], ends[i] + (i % 2 == 0 ? -1 : 1));
-  EXPECT_LT(std::abs(forest.margins(0.5)[0]), 0.02);
-  EXPECT_THROW(forest.margins(0.999), std::invalid_argument);
+  }
+  EXPECT_LT(forest.calibrate(0.5)[0], forest.calibrate(0.9)[0]);
+  EXPECT_THROW(forest.calibrate(0.999), std::invalid_argument);
 }
 
 TEST_F(Neighbours, ImputersRecoverHiddenCells) {

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -85,18 +85,52 @@ def test_shapes_and_the_mean():
     assert several.predict_interval(NEW).shape == (40, 2, 2)
 
 
-def test_the_margin_is_the_conformal_quantile_of_the_out_of_bag_excess():
+def test_the_level_is_the_least_whose_extrapolated_miss_rate_is_allowed():
     forest = model().fit(X, Y)
     leaves = forest.apply(X)
     draws = np.transpose([np.bincount(bag, minlength=300) for bag in forest.estimators_samples_])
-    excess = []
+    needed = [], []
     for row in range(300):
-        drawn = ((leaves == leaves[row]) * draws)[:, draws[row] == 0]
-        low, high = quantiles(Y, (drawn / drawn.sum(axis=0)).sum(axis=1), [0.1, 0.9])
-        excess.append(max(low - Y[row], Y[row] - high))
-    margin = np.sort(excess)[int(np.ceil(0.8 * 301)) - 1]
-    expected = forest.predict(NEW, quantiles=[0.1, 0.9]) + np.array([-margin, margin])
-    assert_allclose(forest.predict_interval(NEW, 0.8), expected)
+        for trees, levels in zip((30, 15), needed, strict=True):
+            drawn = ((leaves == leaves[row]) * draws)[:, :trees][:, draws[row, :trees] == 0]
+            if drawn.size:
+                weights = (drawn / drawn.sum(axis=0)).mean(axis=1)
+                levels.append(2 * max(weights @ (Y[row] > Y), weights @ (Y[row] < Y)) - 1)
+
+    says = [(draws[:, :trees] == 0).sum(axis=1) for trees in (30, 15)]
+    noise = [np.mean(1 / count[count > 0]) for count in says]
+
+    def miss_rate(level):
+        whole, half = (np.mean(np.greater(levels, level)) for levels in needed)
+        slope = np.clip((half - whole) / (noise[1] - noise[0]), 0, whole / noise[0])
+        return whole + slope * (1 / 30 - noise[0])
+
+    levels = np.sort(np.concatenate(needed)) + 1e-8
+    level = next(level for level in levels if miss_rate(level) <= 1 - 0.7 * 301 / 300)
+    expected = forest.predict(NEW, quantiles=[(1 - level) / 2, (1 + level) / 2])
+    assert_array_equal(forest.predict_interval(NEW, 0.7), expected)
+
+
+@pytest.mark.parametrize("trees", [1, 3, 20])
+def test_intervals_cover_with_few_trees(trees):
+    X_test, y_test = sample(5000, 1)
+    ends = model(trees).fit(*sample(6000)).predict_interval(X_test)
+    assert covered(ends, y_test).mean() == pytest.approx(0.91, abs=0.03)
+
+
+def test_intervals_cover_a_capped_target_and_stay_in_its_range():
+    (X_train, y_train), (X_test, y_test) = sample(4000), sample(5000, 1)
+    ends = model(100).fit(X_train, y_train.clip(0, 3)).predict_interval(X_test)
+    assert covered(ends, y_test.clip(0, 3)).mean() == pytest.approx(0.9, abs=0.02)
+    assert (ends.min(), ends.max()) == (0, 3)
+
+
+def test_coverage_is_by_weight():
+    (X_train, y_train), (X_test, y_test) = sample(6000), sample(6000, 1)
+    heavy = np.arange(6000) % 2 == 0
+    y_train[~heavy] *= 5
+    ends = model(50).fit(X_train, y_train, np.where(heavy, 1, 1e-3)).predict_interval(X_test)
+    assert covered(ends, y_test).mean() == pytest.approx(0.9, abs=0.025)
 
 
 @pytest.mark.parametrize("coverage", [0.5, 0.95])

@@ -35,20 +35,18 @@ class Neighbors:
     ) -> tuple[_Doubles, NDArray[np.int32]]: ...
     def outlier_scores(self, threads: int, progress: _Progress, /) -> _Doubles: ...
 
+class IntervalWidth: ...
+
 class QuantileForest:
     def __init__(self, neighbors: Neighbors, threads: int, progress: _Progress, /) -> None: ...
     def quantiles(
         self, table: Table, levels: Sequence[float], threads: int, progress: _Progress, /
     ) -> _Doubles: ...
-    def margins(self, coverage: float, threads: int, progress: _Progress, /) -> list[float]: ...
+    def calibrate(
+        self, coverage: float, threads: int, progress: _Progress, /
+    ) -> list[IntervalWidth]: ...
     def intervals(
-        self,
-        table: Table,
-        coverage: float,
-        margins: Sequence[float],
-        threads: int,
-        progress: _Progress,
-        /,
+        self, table: Table, widths: Sequence[IntervalWidth], threads: int, progress: _Progress, /
     ) -> _Doubles: ...
 
 class Imputation(enum.Enum):

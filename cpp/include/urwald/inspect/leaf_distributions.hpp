@@ -25,7 +25,14 @@ struct Step {
   std::uint32_t reached;  ///< The weight up to and including `rank`, out of kWhole, to within 1.
 };
 
-/// Those of one tree.
+/// The weight that a leaf gives to the ranks below `rank`.
+inline std::uint32_t weight_below(const Mates<Step>::Leaf& leaf, std::uint32_t rank) {
+  const auto is_below = [rank](const Step& step) { return step.rank < rank; };
+  const Step* next = std::partition_point(leaf.begin(), leaf.end(), is_below);
+  return next == leaf.begin() ? 0 : next[-1].reached;
+}
+
+/// The distributions of one tree.
 struct LeafDistributions {
   std::vector<std::uint32_t> starts;  ///< By node, and one more: its range of `items`.
   std::vector<Step> items;
@@ -64,19 +71,17 @@ class Mixture {
     while ((ranks - 1) >> shift_ >= kBuckets) ++shift_;
   }
 
-  /// Takes the leaves, of which some must have steps. They must outlive the calls to quantile().
+  /// Takes the leaves, which must have steps and outlive the calls to quantile().
   void load(const Mates<Step>& mates) {
     mates_ = &mates;
-    trees_ = 0;
-    for (const auto& leaf : mates.leaves) trees_ += leaf.size > 0 ? 1 : 0;
     // Bisection reads a few steps of a leaf for each level, and needs no memory.
-    bisects_ = mates.total > std::min<std::size_t>(trees_ * levels_ * 128, 1 << 20);
+    bisects_ = mates.total > std::min<std::size_t>(mates.leaves.size() * levels_ * 128, 1 << 20);
     if (!bisects_) fill_buckets();
   }
 
   /// The first rank at which the share `level` of the weight is reached, up to rounding.
   std::uint32_t quantile(double level) {
-    const auto trees = static_cast<double>(trees_);
+    const auto trees = static_cast<double>(mates_->leaves.size());
     const double weight = level < 1 ? (level * Step::kWhole - 1.5) * trees : Step::kWhole * trees;
     const auto wanted = static_cast<std::uint64_t>(std::max(weight, 1.0));
     return bisects_ ? bisect(wanted) : select(wanted);
@@ -94,12 +99,8 @@ class Mixture {
   std::uint32_t bisect(std::uint64_t wanted) const {
     std::uint32_t rank = 0;
     for (std::uint32_t half = (kBuckets / 2) << shift_; half > 0; half /= 2) {
-      const auto is_below = [end = rank + half](const Step& step) { return step.rank < end; };
       std::uint64_t below = 0;
-      for (const auto& leaf : mates_->leaves) {
-        const Step* next = std::partition_point(leaf.begin(), leaf.end(), is_below);
-        below += next == leaf.begin() ? 0 : next[-1].reached;
-      }
+      for (const auto& leaf : mates_->leaves) below += weight_below(leaf, rank + half);
       if (below < wanted) rank += half;
     }
     return rank;
@@ -159,7 +160,6 @@ class Mixture {
   std::size_t levels_;
   unsigned shift_ = 0;  // From a rank to its bucket.
   const Mates<Step>* mates_ = nullptr;
-  std::size_t trees_ = 0;  // That have a say.
   bool bisects_ = false;
   std::array<std::uint64_t, kBuckets> sums_{};   // Running.
   std::array<std::uint32_t, kBuckets> heads_{};  // With links_, chains in shares_ that end at 0.
