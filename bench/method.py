@@ -19,7 +19,7 @@ def panels(count):
     return plt.subplots(1, count, figsize=(3.6 * count, 2.9), layout="constrained")
 
 
-def decompose(settings, samples=40, rows=500):
+def decompose(settings, samples, rows):
     """Squared bias, variance, one tree's variance and the trees' correlation, over many samples."""
     X_test, truth = make_friedman1(1000, 10, random_state=samples)
     means, spreads = [], []
@@ -37,7 +37,7 @@ def decompose(settings, samples=40, rows=500):
     return bias, variance, single, shared / single
 
 
-def bias_and_variance():
+def bias_and_variance(samples=40, rows=500):
     whole = {"bootstrap": False, "max_features": None}
     methods = {
         "single tree": {**whole, "n_estimators": 1},
@@ -46,15 +46,17 @@ def bias_and_variance():
         "forest, m = 3": {"max_features": 3},
         "forest, m = 6": {"max_features": 6},
     }
-    rows = []
+    lines = []
     for name, settings in methods.items():
-        bias, variance, single, correlation = decompose(settings)
+        bias, variance, single, correlation = decompose(settings, samples, rows)
         correlation = None if name == "single tree" else correlation
-        rows.append([name, bias, variance, bias + variance, single, correlation])
+        lines.append([name, bias, variance, bias + variance, single, correlation])
     header = ["method", "bias²", "variance", "error", "variance of one tree", "correlation"]
 
     m = [1, 2, 3, 4, 6, 8, 10]
-    bias, variance, _, correlation = np.transpose([decompose({"max_features": i}) for i in m])
+    bias, variance, _, correlation = np.transpose(
+        [decompose({"max_features": i}, samples, rows) for i in m]
+    )
     figure, (left, right) = panels(2)
     for label, values in {"error": bias + variance, "bias²": bias, "variance": variance}.items():
         left.plot(m, values, marker=".", label=label)
@@ -62,23 +64,24 @@ def bias_and_variance():
     left.legend()
     right.plot(m, correlation, marker=".")
     right.set(xlabel="features per node, m", ylabel="correlation between trees", ylim=0)
-    return markdown(header, rows), figure
+    return markdown(header, lines), figure
 
 
-def classification_tables():
+def classification_tables(rows):
     shape = {"n_informative": 8, "n_classes": 3, "flip_y": 0.1}
-    return {
+    tables = {
         "digits": load_digits(return_X_y=True),
         "breast cancer": load_breast_cancer(return_X_y=True),
         "generated": make_classification(2000, 20, **shape, random_state=0),
     }
+    return {name: (X[:rows], y[:rows]) for name, (X, y) in tables.items()}
 
 
-def vote_and_posteriors(splits=30):
+def vote_and_posteriors(splits=20, most_rows=None):
     leaves = [1, 5, 20, 50]
     figure, axes = panels(2)
     rows = []
-    for name, (X, y) in classification_tables().items():
+    for name, (X, y) in classification_tables(most_rows).items():
         for axis, trees in zip(axes, (10, 100), strict=True):
             errors = np.empty((len(leaves), splits, 2))
             for i, seed in np.ndindex(len(leaves), splits):
@@ -103,10 +106,11 @@ def vote_and_posteriors(splits=30):
     return markdown(["table", "trees", *(f"leaf {size}" for size in leaves)], rows), figure
 
 
-def oob_and_test(splits=30, trees=300):
+def oob_and_test(splits=20, trees=300, most_rows=None):
+    shown = [trees // 30, trees // 10, trees // 3, trees]
     figure, axes = panels(3)
     rows = []
-    for axis, (name, (X, y)) in zip(axes, classification_tables().items(), strict=True):
+    for axis, (name, (X, y)) in zip(axes, classification_tables(most_rows).items(), strict=True):
         curves = np.empty((splits, 2, trees))
         for seed in range(splits):
             X_train, X_test, y_train, y_test = train_test_split(
@@ -120,39 +124,45 @@ def oob_and_test(splits=30, trees=300):
         oob, test = 100 * curves.mean(axis=0)
         axis.plot(np.arange(1, trees + 1), np.c_[oob, test], label=["out of bag", "test"])
         axis.set(title=name, xscale="log", xlabel="trees", ylim=0)
-        rows.append(
-            [name, *(f"{oob[b - 1]:.1f} / {test[b - 1]:.1f}" for b in (10, 30, 100, trees))]
-        )
+        rows.append([name, *(f"{oob[b - 1]:.1f} / {test[b - 1]:.1f}" for b in shown)])
     axes[0].set_ylabel("% error")
     axes[0].legend()
-    return markdown(["table", *(f"{b} trees" for b in (10, 30, 100, trees))], rows), figure
+    return markdown(["table", *(f"{b} trees" for b in shown)], rows), figure
 
 
-def excess_error(splitter, d, n, k):
+def excess_error(splitter, d, n, k, samples):
     """The squared distance from a smooth function of two of the d columns, learned under noise."""
 
     def target(X):
         return np.sin(2 * np.pi * X[:, 0]) + 4 * (X[:, 1] - 0.5) ** 2
 
     errors = []
-    for seed in range(max(1, 8000 // n)):
+    for seed in range(samples):
         random = np.random.default_rng(seed)
         X, X_test = random.random((n, d)), random.random((2000, d))
         # Without a bootstrap, a tree with the best splits would have no randomness to average.
         growth = {"bootstrap": False} if splitter == "blind" else {"max_features": d // 2}
         forest = urwald.RandomForestRegressor(
-            100, splitter=splitter, min_samples_split=k + 1, random_state=seed, **growth
+            50, splitter=splitter, min_samples_split=k + 1, random_state=seed, **growth
         )
         forest.fit(X, target(X) + random.normal(size=n))
         errors.append(np.mean((forest.predict(X_test) - target(X_test)) ** 2))
     return np.mean(errors)
 
 
-def convergence():
-    n, k = np.array([250, 1000, 4000, 16000, 64000]), np.array([1, 4, 16, 64, 256, 1024])
+def convergence(sizes=(125, 500, 2000, 8000, 32000), node_sizes=(1, 4, 16, 64, 256, 1024)):
+    n, k = np.array(sizes), np.array(node_sizes)
     cases = [(splitter, d) for d in (2, 10) for splitter in ("blind", "best")]
     errors = {
-        case: np.array([[excess_error(*case, int(i), int(j)) for j in k] for i in n])
+        case: np.array(
+            [
+                [
+                    excess_error(*case, i, j, max(1, min(16, sizes[-1] // 4 // i)))
+                    for j in node_sizes
+                ]
+                for i in sizes
+            ]
+        )
         for case in cases
     }
     shape = 1 / np.outer(np.log(n), k)  # The bound for d = 2, less its constant.
@@ -165,10 +175,10 @@ def convergence():
         name = "non-adaptive" if splitter == "blind" else "adaptive"
         style = {"color": "C0" if splitter == "blind" else "C1", "marker": "."}
         if d == 2:
-            by_n.loglog(n, error[:, 1], label=name, **style)
+            by_n.loglog(n, error[:, 1], **style)
             by_k.loglog(k, error[-1], **style)
         best = error.min(axis=1)
-        tuned.loglog(n, best, linestyle="-" if d == 2 else ":", label=f"d = {d}", **style)
+        tuned.loglog(n, best, linestyle="-" if d == 2 else ":", label=f"{name}, d = {d}", **style)
         slopes = [np.polyfit(np.log(n), np.log(e), 1)[0] for e in (error[:, 1], best)]
         rows.append([name, d, error[-1, 1], slopes[0], best[-1], slopes[1], -4 / (4 + d)])
     by_n.loglog(n, c * shape[:, 1], "k--", label=f"{c:.2f} / (k log n)")
@@ -176,17 +186,17 @@ def convergence():
     by_n.set(title=f"d = 2, k = {k[1]}", xlabel="rows, n", ylabel="error above the noise")
     by_k.set(title=f"d = 2, n = {n[-1]:,}", xlabel="node size, k")
     tuned.set(title="the best k for each n", xlabel="rows, n")
-    by_n.legend(fontsize="small")
-    tuned.legend(fontsize="small")
+    figure.legend(loc="outside lower center", ncols=5, fontsize="small")
     header = ["forest", "d", "error, k = 4", "slope", "error, best k", "slope", "optimal slope"]
     return markdown(header, rows), figure
 
 
+# Each with the settings of --quick.
 PARTS = {
-    "variance": bias_and_variance,
-    "vote": vote_and_posteriors,
-    "oob": oob_and_test,
-    "convergence": convergence,
+    "variance": (bias_and_variance, {"samples": 2, "rows": 40}),
+    "vote": (vote_and_posteriors, {"splits": 2, "most_rows": 80}),
+    "oob": (oob_and_test, {"splits": 1, "trees": 30, "most_rows": 80}),
+    "convergence": (convergence, {"sizes": (50, 200), "node_sizes": (1, 4)}),
 }
 
 
@@ -194,9 +204,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="where to write them")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs")
     arguments = parser.parse_args()
     for name in arguments.parts:
-        table, figure = PARTS[name]()
+        measure, quick = PARTS[name]
+        table, figure = measure(**(quick if arguments.quick else {}))
         print(f"## {name}\n\n{table}\n", flush=True)
         if arguments.pictures:
             figure.savefig(arguments.pictures / f"method-{name}.png", dpi=80)
