@@ -88,7 +88,7 @@ def sparse_rows(options):
 
 def huge_rows(_options):
     yield ["entries", "trees", "fit, s", "peak of the process, MB"]
-    size, trees = 100_000, 4
+    size, trees = 100_000, 2
     random = np.random.default_rng(0)
     X = sparse.random_array((size, size), density=0.0005, format="csr", rng=random)
     y = X @ random.normal(size=size) > 0

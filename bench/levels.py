@@ -17,7 +17,8 @@ LEVELS = 4000
 TEST_ROWS = 20_000
 
 
-def errors(rows, effect, classification, trees):
+def errors(rows, effect, classification):
+    trees = min(500, max(50, 5_000_000 // rows))  # Small tables need many to settle within 1%.
     X, y = make_friedman1(rows + TEST_ROWS, 10, noise=1, random_state=0)
     random = np.random.default_rng(0)
     codes = random.integers(LEVELS, size=len(y))
@@ -35,15 +36,14 @@ def errors(rows, effect, classification, trees):
 
 def main():
     parser = tables.parser(__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[4000, 20_000, 200_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[4000, 20_000, 100_000])
     parser.add_argument("--effects", type=float, nargs="+", default=[0, 2, 5])
-    parser.add_argument("--trees", type=int, default=100)
     options = parser.parse_args()
     lines = []
     for classification, rows, effect in itertools.product(
         [False, True], options.rows, options.effects
     ):
-        figures = errors(rows, effect, classification, options.trees)
+        figures = errors(rows, effect, classification)
         task = "error rate" if classification else "RMSE"
         lines.append([task, rows, effect, *figures, f"{figures[2] / min(figures[:2]):.3f}"])
     header = ["", "rows", "effect", "dropped", "integers", "categories", "its OOB", "ratio"]

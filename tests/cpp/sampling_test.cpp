@@ -351,6 +351,10 @@ TEST(Input, PastALimitNoCellIsRead) {
   refuses(unreadable(1, 1), schema, "classes: 1048577, and the limit is 1048576");
   schema.outputs.assign(kMaxOutputs + 1, {});
   refuses(unreadable(1, 1), schema, "outputs: 65537, and the limit is 65536");
+  schema.outputs.resize(1);
+  schema.features[0].levels.resize(kMaxLevels + 1);
+  EXPECT_THAT([&] { detail::check_sizes(unreadable(1, 1), schema); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("levels in column 0: 16777217")));
 }
 
 TEST(Input, APlanFromAFileIsChecked) {
