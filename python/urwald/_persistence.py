@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 import copyreg
 import os
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any, Self
 
+import urwald
 from urwald import _core, _plain_data
 from urwald._user_code import AGGREGATIONS, CRITERIA, MissingCode, Packed
 
@@ -23,8 +25,10 @@ _CODE_PARAMETERS = ("criterion", "aggregation", "oob_score")
 class Persistent:
     """Gives an estimator `save`, and pickles that hold the model's bytes.
 
-    An unpickled estimator keeps a user's function packed in `_packed`, by parameter, until that
-    parameter is read. The registered code that came with a model is in its extras, as `_carried`.
+    A pickle holds plain values and names nothing private but `_blank`, so that classes and modules
+    can change between releases. An unpickled estimator keeps a user's function packed in
+    `_packed`, by parameter, until that parameter is read. The registered code that came with a
+    model is in its extras, as `_carried`.
     """
 
     def save(self: Any, path: str | os.PathLike[str]) -> None:
@@ -58,6 +62,11 @@ class Persistent:
             forest = _core.io.attach(forest, _EXTRAS, _plain_data.encode(extras))
         _core.io.save(forest, path, self._threads())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self)
+        is_ours = getattr(urwald, kind.__name__, None) is kind
+        return _blank, (kind.__name__ if is_ours else kind,), self.__getstate__()
+
     def __getstate__(self: Any) -> dict[str, Any]:
         state = dict(self.__dict__)
         fitted = state.pop("_fitted", None)
@@ -66,7 +75,7 @@ class Persistent:
         }
         for name in _CODE_PARAMETERS:
             if not isinstance(state.get(name), str | int | None) and _is_code(state[name]):
-                packed[name] = Packed(state.pop(name))
+                packed[name] = Packed.of(state.pop(name))
 
         # A search over parameters may set any registered name on an unfitted estimator later on.
         carried = {
@@ -78,12 +87,17 @@ class Persistent:
         model = None
         if fitted is not None:
             carried |= fitted.extras.get("_carried", {})
-            model = (_core.io.to_bytes(fitted.forest, self._threads()), _lasting(fitted.extras))
+            extras = _lasting(fitted.extras)
+            model = {
+                "forest": _core.io.to_bytes(fitted.forest, self._threads()),
+                "labels": extras.pop("labels", None),  # Any objects, which only pickle can hold.
+                "extras": _plain_data.encode(extras),
+            }
         return {
             "version": _PICKLE_VERSION,
             "attributes": state,
-            "packed": packed,
-            "carried": carried,
+            "packed": {key: astuple(code) for key, code in packed.items()},
+            "carried": {key: astuple(code) for key, code in carried.items()},
             "model": model,
         }
 
@@ -92,13 +106,15 @@ class Persistent:
             raise ValueError("this pickle was written by a newer urwald; upgrade to read it")
         self.__dict__.update(state["attributes"])
         if state["packed"]:
-            self._packed = state["packed"]
-        for (parameter, name), code in state["carried"].items():
+            self._packed = {key: Packed(*fields) for key, fields in state["packed"].items()}
+        carried = {key: Packed(*fields) for key, fields in state["carried"].items()}
+        for (parameter, name), code in carried.items():
             _REGISTRIES[parameter].adopt(name, code)
-        if state["model"] is not None:
-            data, extras = state["model"]
-            forest = _core.io.from_bytes(data, self._threads())
-            self._fitted = _fitted(forest, extras | {"_carried": state["carried"]})
+        if (model := state["model"]) is not None:
+            extras = _plain_data.decode(model["extras"]) | {"_carried": carried}
+            if model["labels"] is not None:
+                extras["labels"] = model["labels"]
+            self._fitted = _fitted(_core.io.from_bytes(model["forest"], self._threads()), extras)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -167,6 +183,11 @@ def load(path: str | os.PathLike[str]) -> BaseForest:
     if extras is not None:
         estimator._model().extras.update(_plain_data.decode(extras))
     return estimator
+
+
+def _blank(kind: str | type) -> object:
+    """An estimator without attributes, of a public class by name, or of a user's subclass."""
+    return object.__new__(getattr(urwald, kind) if isinstance(kind, str) else kind)
 
 
 def _is_code(value: object) -> bool:

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator, MutableMapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -35,29 +36,34 @@ class MissingCode:
         return f"<missing code of {self.__name__}>"
 
 
+@dataclass(frozen=True)
 class Packed:
     """A user's function or object, pickled by value and restored only when asked for."""
 
-    def __init__(self, code: object) -> None:
-        self.name = str(getattr(code, "__name__", type(code).__name__))
+    name: str
+    python: str
+    data: bytes | str  # The pickle, or why there is none.
+
+    @classmethod
+    def of(cls, code: object) -> Packed:
+        """Never raises: a model is worth keeping without its code."""
+        name = str(getattr(code, "__name__", type(code).__name__))
         try:
-            self.data = _pickle_by_value(code)
+            return cls(name, sys.implementation.cache_tag, _pickle_by_value(code))
         except Exception as error:  # Pickling runs users' code, which may raise anything.
-            self.data = pickle.dumps(MissingCode(self.name, f"it cannot be pickled: {error}"))
-        self.python = sys.implementation.cache_tag
+            return cls(name, sys.implementation.cache_tag, f"it cannot be pickled: {error}")
 
     @cached_property
     def code(self) -> Any:
         """The restored object, or a `MissingCode` that says why there is none."""
+        if isinstance(self.data, str):
+            return MissingCode(self.name, self.data)
         if self.python != sys.implementation.cache_tag:  # Foreign bytecode can crash Python.
             return MissingCode(self.name, f"it was pickled by {self.python}")
         try:
             return pickle.loads(self.data)
         except Exception as error:
             return MissingCode(self.name, f"{type(error).__name__}: {error}")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"name": self.name, "data": self.data, "python": self.python}
 
 
 class Registry(MutableMapping[str, Any]):
@@ -88,7 +94,7 @@ class Registry(MutableMapping[str, Any]):
 
     def pack(self, name: str) -> Packed:
         """An entry in the form in which it travels."""
-        return Packed(self._own[name]) if name in self._own else self._adopted[name]
+        return Packed.of(self._own[name]) if name in self._own else self._adopted[name]
 
     def adopt(self, name: str, packed: Packed) -> None:
         """Take an entry from a pickle, unless this process registered that name itself."""

@@ -12,14 +12,13 @@ add_compile_options(-Wall -Wextra -Werror)
 add_executable(serve serve.cpp)
 target_link_libraries(serve PRIVATE urwald::serial)
 
-add_executable(train train.cpp)
+add_executable(train train.cpp second.cpp)
 target_link_libraries(train PRIVATE urwald::urwald)
 
 # The tests put further programs into their copy of this project.
-file(GLOB programs LIST_DIRECTORIES true programs/*)
+file(GLOB programs programs/*.cpp)
 foreach(program ${programs})
-  cmake_path(GET program FILENAME name)
-  file(GLOB sources ${program}/*.cpp)
-  add_executable(${name} ${sources})
+  cmake_path(GET program STEM name)
+  add_executable(${name} ${program})
   target_link_libraries(${name} PRIVATE urwald::engine)
 endforeach()

@@ -15,10 +15,10 @@ int main(int argc, char** argv) try {
   urwald::Rows rows(forest.schema.features);
   read_tsv(argv[2], rows);
 
-  const std::vector<double> answers = urwald::aggregate(forest, rows.table());
+  const std::vector<double> answers = urwald::aggregate(forest, rows);
   std::vector<std::string> labels(rows.table().rows(), "-");
   if (forest.schema.task == urwald::Task::classification) {
-    labels = urwald::predict_labels(forest, rows.table());
+    labels = urwald::predict_labels(forest, rows);
   }
   for (std::size_t row = 0; row < labels.size(); ++row) {
     std::cout << labels[row] << std::hexfloat;

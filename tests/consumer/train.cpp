@@ -13,12 +13,12 @@ int main(int argc, char** argv) {
       urwald::numeric_feature("rain")};
   urwald::Rows rows(features);
   const std::vector<std::string> labels = read_tsv(argv[1], rows);
-  const auto examples = urwald::Examples::classification(rows.table(), labels, features);
+  const auto examples = urwald::Examples::classification(rows, labels, features);
 
   urwald::Options options;
   options.trees = 20;
   options.seed = 7;
   const urwald::Forest forest = urwald::fit(examples, options);
   urwald::save(forest, argv[2]);
-  std::cout << std::hexfloat << urwald::out_of_bag(forest, examples.dataset()).error << '\n';
+  std::cout << std::hexfloat << urwald::out_of_bag(forest, examples).error << '\n';
 }

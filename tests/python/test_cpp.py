@@ -34,7 +34,7 @@ def copy_of_consumer(tmp_path_factory):
 
 def build(project, option, *targets):
     run("cmake", "-S", project, "-B", project / "build", option)
-    run("cmake", "--build", project / "build", "-j2", "--target", *targets)
+    run("cmake", "--build", project / "build", "-j1", "--target", *targets)
     return project / "build"
 
 
@@ -49,18 +49,10 @@ def with_package(tmp_path_factory):
         run("cmake", "--install", project.parent / "urwald", "--prefix", project.parent / "prefix")
         option = f"-DCMAKE_PREFIX_PATH={project.parent / 'prefix'}"
 
-    every_header = "".join(
-        f"#include <urwald/{header.relative_to(HEADERS)}>\n"
-        for header in sorted(HEADERS.rglob("*.hpp"))
-        if not header.name.endswith((".simd.hpp", "each_isa.hpp", "engine.hpp"))
-    )
-    sources = {f"{name}/main.cpp": code for name, code in DOC_PROGRAMS.items()}
-    sources |= {"twice/one.cpp": every_header + "int main() {}\n", "twice/two.cpp": every_header}
-    for name, code in sources.items():
-        path = project / "programs" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(code)
-    return build(project, option, "serve", "twice", *DOC_PROGRAMS)
+    (project / "programs").mkdir()
+    for name, code in DOC_PROGRAMS.items():
+        (project / "programs" / f"{name}.cpp").write_text(code)
+    return build(project, option, "serve", *DOC_PROGRAMS)
 
 
 @pytest.fixture(scope="module")
@@ -128,9 +120,8 @@ def test_cpp_trains_the_forest_that_python_would(with_subdirectory, plants, tmp_
     np.testing.assert_array_equal(loaded.predict_proba(X), own.predict_proba(X))
 
 
-@pytest.mark.parametrize("name", [*DOC_PROGRAMS, "twice"])
-def test_program_runs(with_package, name, tmp_path):
-    """`twice` has every header in two source files, so it links only if all is inline."""
+@pytest.mark.parametrize("name", DOC_PROGRAMS)
+def test_program_in_the_docs_runs(with_package, name, tmp_path):
     run(with_package / name, cwd=tmp_path)
 
 
@@ -155,4 +146,8 @@ def test_serving_includes_no_training():
     light = [f"{folder}/{name}" for folder in folders for name in os.listdir(HEADERS / folder)]
     reached = reachable_from("serve.hpp", *light)
     assert [name for name in reached if name.startswith(("train/", "split/", "criteria/"))] == []
-    assert "train/engine.hpp" in reachable_from("urwald.hpp")
+
+
+def test_the_umbrella_header_includes_all_others():
+    headers = {str(path.relative_to(HEADERS)) for path in HEADERS.rglob("*.hpp")}
+    assert headers - reachable_from("urwald.hpp") == set()

@@ -1,7 +1,9 @@
 """save, load, pickle and copies."""
 
 import copy
+import enum
 import errno
+import io
 import os
 import pickle
 import resource
@@ -20,6 +22,7 @@ from sklearn.datasets import make_classification
 import urwald
 from urwald import _plain_data
 
+pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 X, y = make_classification(200, 6, n_informative=4, n_classes=3, random_state=0)
 
 
@@ -87,6 +90,36 @@ def test_a_policy_chosen_after_the_fit_is_kept(forest, tmp_path, way):
     np.testing.assert_array_equal(twin.predict(X), forest.predict(X))
     with pytest.raises(Exception, match="aggregation"):
         _ = twin.oob_score_
+
+
+def test_a_pickle_names_no_private_class(forest):
+    names = set()
+
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    forest.set_params(criterion=lambda p: 1 - p.max(axis=-1))
+    Reader(io.BytesIO(pickle.dumps(forest))).load()
+    assert names == {"urwald._persistence._blank"}
+
+
+class Subclass(urwald.DecisionTreeClassifier):
+    pass
+
+
+class Shade(enum.StrEnum):
+    DARK = "dark"
+    PALE = "pale"
+
+
+def test_a_pickle_keeps_a_subclass_its_attributes_and_labels_of_any_type():
+    tree = Subclass().fit(X, np.array([*Shade], dtype=object)[y % 2])
+    tree.note = "mine"
+    twin = pickle.loads(pickle.dumps(tree))
+    assert (type(twin), twin.note) == (Subclass, "mine")
+    assert twin.classes_[0] is Shade.DARK
 
 
 def test_a_very_deep_tree_is_saved_on_a_small_stack(tmp_path):

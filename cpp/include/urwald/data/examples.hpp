@@ -66,6 +66,7 @@ class Examples {
 
   /// Valid while these examples live and do not change.
   Dataset dataset() const { return {table_, schema_, labels_, values_, weights, groups}; }
+  operator Dataset() const { return dataset(); }
 
  private:
   template <class Labels, class Item = typename std::iterator_traits<decltype(std::begin(

@@ -92,6 +92,7 @@ class Rows {
 
   /// Valid until the rows change.
   Table table() const { return Table::row_major(cells_.data(), rows_, columns_.size()); }
+  operator Table() const { return table(); }
 
  private:
   class Encoder {

@@ -7,11 +7,6 @@
 
 namespace urwald {
 
-inline Forest fit(const Examples& examples, const Options& options = {},
-                  const Execution& execution = {}) {
-  return fit(examples.dataset(), options, execution);
-}
-
 /// `labels` is a container of text, numbers or enums, one for each row.
 template <class Labels>
 Forest fit_classifier(const Table& table, const Labels& labels, const Options& options = {},

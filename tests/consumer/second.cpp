@@ -1,0 +1,3 @@
+// With the headers in a second source file, the program links only if all of them are inline.
+
+#include <urwald/urwald.hpp>
