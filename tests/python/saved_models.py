@@ -1,4 +1,7 @@
-"""One small model of every kind. `python saved_models.py FOLDER` writes them as fixtures."""
+"""One small model of every kind.
+
+`python - FOLDER < saved_models.py` writes them as fixtures; run so, no path enters the pickles.
+"""
 
 import json
 import pickle
@@ -8,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse
+import sklearn.ensemble
 
 import urwald
 
@@ -22,6 +26,7 @@ FRAME = pd.DataFrame(
         "sown": pd.to_datetime(1_700_000_000 + ROW * ROW % 17 * 86_400, unit="s", utc=True),
     }
 )
+GAPS = np.where(np.arange(144).reshape(48, 3) % 7 == 0, np.nan, MATRIX)
 LABELS = (ROW * 7 % 13 + ROW % 3) // 5
 VALUES = MATRIX[:, 0] / 7 + ROW % 3
 
@@ -69,15 +74,25 @@ KINDS = {
     "extra_trees": (MATRIX, lambda X: urwald.ExtraTreesRegressor(2, max_depth=4).fit(X, VALUES)),
     "best_first": (FRAME, lambda X: urwald.DecisionTreeClassifier(max_leaf_nodes=7).fit(X, LABELS)),
     "quantiles": (MATRIX, lambda X: urwald.QuantileForestRegressor(3).fit(X, VALUES)),
+    "imported": (
+        MATRIX,
+        lambda X: urwald.from_sklearn(sklearn.ensemble.RandomForestClassifier(2).fit(X, LABELS)),
+    ),
+    "imputer": (GAPS, lambda X: urwald.ForestImputer(n_estimators=2, random_state=1).fit(X)),
+    "neighbors": (MATRIX, lambda X: urwald.ForestNeighbors(regressor().fit(X, VALUES), X, VALUES)),
     "merged": (
         MATRIX,
         lambda X: urwald.merge([regressor().fit(X[i::2], VALUES[i::2]) for i in (0, 1)]),
     ),
 }
+PICKLED_ONLY = {"imputer", "neighbors"}
 
 
-def answers(model, X):
-    """What must never change, in JSON's types. A NaN is None, since it is not equal to itself."""
+def results(model, X):
+    if isinstance(model, urwald.ForestImputer):
+        return {"filled": model.transform(X)}
+    if isinstance(model, urwald.ForestNeighbors):
+        return {"weights": model.weights(X[:2]).toarray()}
     found = {"predict": model.predict(X), "leaves": model.apply(X)}
     found["importances"] = model.feature_importances_
     if hasattr(model, "predict_proba"):
@@ -85,9 +100,16 @@ def answers(model, X):
         found["proba"] = np.hstack(shares) if isinstance(shares, list) else shares
     if model.oob_score:
         found["oob"] = model.oob_curve_
+    if model.oob_score or getattr(model, "class_weight", None) or model.sampling != "uniform":
+        found["bag"] = model.estimators_samples_[-1]
     if isinstance(model, urwald.QuantileForestRegressor):
         found["quantiles"] = model.predict(X, quantiles=[0.1, 0.9])
-    lists = {key: np.where(value == value, value, None).tolist() for key, value in found.items()}
+    return found
+
+
+def answers(model, X):
+    """What must never change, in JSON's types. A NaN is None, since it is not equal to itself."""
+    lists = {key: np.where(v == v, v, None).tolist() for key, v in results(model, X).items()}
     return lists | {"class": type(model).__name__}
 
 
@@ -95,7 +117,8 @@ def write(folder):
     folder.mkdir(parents=True)
     for name, (X, fit) in KINDS.items():
         model = fit(X)
-        model.save(folder / f"{name}.urwald")
+        if name not in PICKLED_ONLY:
+            model.save(folder / f"{name}.urwald")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
         (folder / f"{name}.json").write_text(json.dumps(answers(model, X[:12])) + "\n")
 
