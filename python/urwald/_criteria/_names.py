@@ -51,7 +51,7 @@ def register_criterion(name: str, criterion: Any = None, *, callback: bool = Fal
         code = _as_code(criterion)
         if callback:
             code = copy.copy(code) if isinstance(code, Criterion) else partial(code)
-            code.callback = True
+            vars(code)["callback"] = True
         CRITERIA[name] = code
         return criterion
 

@@ -37,7 +37,7 @@ class Statistics:
     @property
     def channels(self) -> int:
         """How many sums a set of rows has."""
-        return len(ALWAYS) + self.values.shape[1] + self.classes
+        return len(ALWAYS) + int(self.values.shape[1]) + self.classes
 
     @property
     def names(self) -> list[str]:

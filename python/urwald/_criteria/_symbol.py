@@ -28,7 +28,7 @@ def _refusal(deed: str, advice: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+def _method(function: Any) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: function(self, *args, **kwargs)
 
 

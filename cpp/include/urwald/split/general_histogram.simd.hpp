@@ -31,8 +31,7 @@ class GroupHistogram {
     } else {
       name_by_rows(column, groups, slice, first);
     }
-    double* const sums = sums_.reserve(planes() * stride_);
-    for (std::size_t i = 0; i < planes() * stride_; i += kDoubleLanes) store(sums + i, Doubles{});
+    sums_.reserve(planes() * stride_);
     add_addends();
     if (node_.by_class()) add_classes();
     if (copies_ > 1) merge_copies();
@@ -128,11 +127,19 @@ class GroupHistogram {
     if (slice.missing_left) std::replace(cuts, cuts + size_, column.high, -1);
   }
 
+  /// Clearing planes just before their use also brings them into the cache.
+  double* cleared(std::size_t plane, std::size_t count) const {
+    double* const first = sums(plane);
+    const std::size_t size = count * stride_;
+    for (std::size_t i = 0; i < size; i += kDoubleLanes) store(first + i, Doubles{});
+    return first;
+  }
+
   void add_addends() const {
     const std::size_t rows = node_.rows().count;
     const std::int32_t* const places = places_.data();
     for (std::size_t plane = 0; plane < node_.addends().size(); ++plane) {
-      double* const to = sums(plane);
+      double* const to = cleared(plane, 1);
       const double* const values = node_.addends()[plane].values;
       URWALD_PRAGMA(GCC unroll 4)
       for (std::size_t i = 0; i < rows; ++i) to[places[i]] += values[i];
@@ -142,7 +149,7 @@ class GroupHistogram {
   void add_classes() const {
     const std::size_t rows = node_.rows().count;
     const std::int32_t* const places = places_.data();
-    double* const to = sums(node_.addends().size());
+    double* const to = cleared(node_.addends().size(), node_.classes().labels().size());
     const std::size_t stride = stride_;
     const double* const weights = node_.weights();
     for (std::size_t output = 0; output < node_.classes().outputs(); ++output) {

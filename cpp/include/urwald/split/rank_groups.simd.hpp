@@ -43,10 +43,12 @@ inline std::size_t renumber(std::int32_t* keys, std::size_t rows, std::size_t sp
   std::fill_n(bitmap, words, 0);
   for (std::size_t i = 0; i < rows; ++i) bitmap[keys[i] >> 6] |= std::uint64_t{1} << (keys[i] & 63);
   std::int32_t distinct = 0;
+  URWALD_PRAGMA(GCC unroll 4)
   for (std::size_t w = 0; w < words; ++w) {
     below[w] = distinct;
     distinct += __builtin_popcountll(bitmap[w]);
   }
+  URWALD_PRAGMA(GCC unroll 2)
   for (std::size_t i = 0; i < rows; ++i) {
     const std::uint64_t lower_bits = (std::uint64_t{1} << (keys[i] & 63)) - 1;
     keys[i] = below[keys[i] >> 6] + __builtin_popcountll(bitmap[keys[i] >> 6] & lower_bits);
