@@ -81,7 +81,7 @@ class Decoder:
 def is_empty(cells: Cells) -> Array:
     """Which cells hold nothing. The core also calls a level that it has never seen missing."""
     if cells.keys is None:
-        return np.isnan(cells.values)  # type: ignore[no-any-return]
+        return np.isnan(cells.values)
     return np.array([key is None for key in cells.keys] + [True])[cells.values]
 
 

@@ -52,8 +52,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The rounds end once the filled cells move, on average, by less than this share of their
         column's mean absolute deviation, or once that movement falls by less than a quarter.
     max_features : {"auto", "sqrt", "third", "log2"}, int, float or None, default="auto"
-        As in the forests. "auto" is half of the other columns for a forest that predicts a numeric
-        column, and otherwise Breiman's default for the forest's task.
+        As in the forests. "auto" is two thirds of the other columns for a forest that predicts a
+        numeric column, and otherwise Breiman's default for the forest's task.
     max_depth : int or None, default=None
     min_samples_leaf : int or float, default=1
     max_samples : int, float or None, default=None

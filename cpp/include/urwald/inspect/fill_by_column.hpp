@@ -33,7 +33,7 @@ inline Forest grow_column_forest(const FilledTable& table, std::size_t j,
     data.schema.task = Task::regression;
     data.values = values;
     // A column often has one or two close relatives, which a third of the columns misses too often.
-    options.max_features = options.max_features.value_or(table.columns() / 2);
+    options.max_features = options.max_features.value_or(2 * table.columns() / 3);
   } else {
     data.schema.outputs[0].classes = features[j].levels;
     labels.assign(values.begin(), values.end());

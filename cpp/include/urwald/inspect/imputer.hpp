@@ -41,6 +41,8 @@ class Imputer {
   }
 
  private:
+  /// Each pass takes the forests of its own round. Those of the last round alone would trust first
+  /// guesses as they learned to trust refined ones, which measurably raises the error.
   void replay_columns(FilledTable& table, const Execution& execution) const {
     constexpr std::size_t kLeastPasses = 3;
     std::vector<std::uint32_t> gaps_in_row(table.rows);
@@ -48,18 +50,22 @@ class Imputer {
       for (const std::uint32_t row : gaps) ++gaps_in_row[row];
     }
     const std::vector<std::size_t> order = detail::column_order(state_.training);
-    std::vector<detail::Rows> open = table.gaps;
-    for (std::size_t pass = 0; pass < std::max(state_.changes.size(), kLeastPasses); ++pass) {
-      for (const std::size_t j : order) {
-        if (open[j].empty()) continue;
-        // A column that was complete in training gets its forest when a row first lacks it.
-        const Forest& forest = state_.forests[j] ? *state_.forests[j] : late_forests_[j].get([&] {
-          return detail::column_forest(state_, j, execution);
-        });
-        detail::fill_column(forest, table, j, open[j], execution);
-        const auto is_final = [&](std::uint32_t row) { return gaps_in_row[row] == 1; };
-        open[j].erase(std::remove_if(open[j].begin(), open[j].end(), is_final), open[j].end());
+    const std::size_t rounds = state_.changes.size();
+    const std::size_t passes = std::max(rounds, kLeastPasses);
+    for (std::size_t step = 0; step < passes * order.size(); ++step) {
+      const std::size_t pass = step / order.size();
+      const std::size_t j = order[step % order.size()];
+      detail::Rows rows;  // A row's only gap feeds no other, so it waits for the last pass.
+      for (const std::uint32_t row : table.gaps[j]) {
+        if (gaps_in_row[row] > 1 || pass + 1 == passes) rows.push_back(row);
       }
+      if (rows.empty()) continue;
+      const Execution part = detail::at_step(execution, step, passes * order.size());
+      const auto& learned =
+          state_.forests[std::min(pass, rounds - 1) * order.size() + step % order.size()];
+      // A column that was complete in training gets its forest when a row first lacks it.
+      const auto grow = [&] { return detail::column_forest(state_, j, part); };
+      detail::fill_column(learned ? *learned : late_forests_[j].get(grow), table, j, rows, part);
     }
   }
 

@@ -26,7 +26,7 @@ struct ImputerOptions {
   /// or once that movement has stopped falling.
   double tolerance = 0.1;
   /// For every forest. `max_features` is cut to the columns that there are; if it is not set, a
-  /// numeric column is learned from half of the others at each node.
+  /// numeric column is learned from two thirds of the others at each node.
   Options forest = [] {
     Options options;
     options.trees = 100;
@@ -42,7 +42,8 @@ struct ImputerState {
   std::vector<double> weights;  ///< Empty if equal.
   std::vector<double> rough;    ///< By column, the first guess.
   std::vector<double> changes;  ///< By round, how far the filled cells moved.
-  /// Those of the last round: one for each column that had gaps, or the one of proximities.
+  /// By round, then in column_order(), empty without gaps; or the last round's forest of
+  /// proximities.
   std::vector<std::optional<Forest>> forests;
 };
 
@@ -79,11 +80,11 @@ inline void round_by_column(ImputerState& state, const Execution& execution) {
   FilledTable& table = state.training;
   std::size_t step = state.changes.size() * table.columns();
   for (const std::size_t j : column_order(table)) {
+    std::optional<Forest>& forest = state.forests.emplace_back();
     const Execution part = at_step(execution, step++, state.options.max_rounds * table.columns());
     if (table.gaps[j].empty() || table.columns() == 1) continue;
-    state.forests[j].reset();
-    state.forests[j] = column_forest(state, j, part);
-    fill_column(*state.forests[j], table, j, table.gaps[j], part);
+    forest = column_forest(state, j, part);
+    fill_column(*forest, table, j, table.gaps[j], part);
   }
 }
 
@@ -167,7 +168,7 @@ inline ImputerState learn_to_impute(const Dataset& data, const ImputerOptions& o
   const Dataset with_target{table.table(), data.schema, labels, values, state.weights, {}};
   const auto gappy = std::count_if(table.gaps.begin(), table.gaps.end(),
                                    [](const Rows& gaps) { return !gaps.empty(); });
-  state.forests.resize(iterative ? table.columns() : 1);
+  state.forests.resize(iterative ? 0 : 1);
   do {
     const std::vector<double> before = table.cells;
     if (iterative) {
