@@ -152,8 +152,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray or dataframe
-            Of the same library and dtypes, with the columns in the order of `fit`. After a fit on an
-            array, a dataframe's columns get the names of `get_feature_names_out`.
+            Of the same library and dtypes, with the columns in the order of `fit`. After a fit on
+            an array, a dataframe's columns get the names of `get_feature_names_out`.
         """
         imputer, reader, decoders = self._model()
         table = reader.table(_dense(X))

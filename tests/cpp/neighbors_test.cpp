@@ -116,7 +116,7 @@ TEST(Mixture, AgreesWithASortWhetherItSelectsOrBisects) {
         trees.emplace_back(nodes);
         all.insert(all.end(), leaf.begin(), leaf.end());
       }
-      detail::Mates<detail::Step> mates;
+      detail::Mates<detail::RankStep> mates;
       for (const detail::LeafDistributions& tree : trees) {
         mates.leaves.push_back({tree.items.data(), 0, tree.starts.back()});
         mates.total += tree.items.size();

@@ -37,7 +37,7 @@ struct Miss {
   Miss() = default;
 
   /// `values` are by rank, and `y` is among them.
-  Miss(Span<const Mates<Step>::Leaf> leaves, const std::vector<double>& values, double y) {
+  Miss(Span<const Mates<RankStep>::Leaf> leaves, const std::vector<double>& values, double y) {
     const auto rank = std::lower_bound(values.begin(), values.end(), y) - values.begin();
     std::uint64_t below = 0;
     std::uint64_t above = 0;
@@ -47,14 +47,14 @@ struct Miss {
       if (leaf.size == 0) continue;
       ++trees;
       below += weight_below(leaf, static_cast<std::uint32_t>(rank));
-      above += Step::kWhole - weight_below(leaf, static_cast<std::uint32_t>(rank + 1));
+      above += RankStep::kWhole - weight_below(leaf, static_cast<std::uint32_t>(rank + 1));
       lowest = std::min(lowest, leaf.begin()->rank);
       highest = std::max(highest, leaf.end()[-1].rank);
     }
     if (trees == 0) return;
     constexpr double kPastRounding = 1e-8;
     const double share =
-        static_cast<double>(std::max(below, above)) / Step::kWhole / static_cast<double>(trees);
+        static_cast<double>(std::max(below, above)) / RankStep::kWhole / static_cast<double>(trees);
     needed = {std::clamp(2 * share - 1 + kPastRounding, 0.0, 1.0),
               std::max({values[lowest] - y, y - values[highest], 0.0})};
   }

@@ -18,7 +18,7 @@
 namespace urwald::detail {
 
 /// A step of a distribution function.
-struct Step {
+struct RankStep {
   static constexpr std::uint32_t kWhole = std::uint32_t{1} << 31;
 
   std::uint32_t rank;
@@ -26,16 +26,16 @@ struct Step {
 };
 
 /// The weight that a leaf gives to the ranks below `rank`.
-inline std::uint32_t weight_below(const Mates<Step>::Leaf& leaf, std::uint32_t rank) {
-  const auto is_below = [rank](const Step& step) { return step.rank < rank; };
-  const Step* next = std::partition_point(leaf.begin(), leaf.end(), is_below);
+inline std::uint32_t weight_below(const Mates<RankStep>::Leaf& leaf, std::uint32_t rank) {
+  const auto is_below = [rank](const RankStep& step) { return step.rank < rank; };
+  const RankStep* next = std::partition_point(leaf.begin(), leaf.end(), is_below);
   return next == leaf.begin() ? 0 : next[-1].reached;
 }
 
 /// The distributions of one tree.
 struct LeafDistributions {
   std::vector<std::uint32_t> starts;  ///< By node, and one more: its range of `items`.
-  std::vector<Step> items;
+  std::vector<RankStep> items;
 
   LeafDistributions() = default;
 
@@ -52,11 +52,12 @@ struct LeafDistributions {
       for (std::size_t i = 0; i + 1 < leaf.size(); ++i) {
         sum += leaf[i].amount;
         // The first and the last rank keep some weight, so that they are the quantiles at 0 and 1.
-        const double reached = std::clamp(sum / total * Step::kWhole, 1.0, Step::kWhole - 1.0);
+        const double reached =
+            std::clamp(sum / total * RankStep::kWhole, 1.0, RankStep::kWhole - 1.0);
         items[size] = {leaf[i].slot, static_cast<std::uint32_t>(reached)};
         size += leaf[i].slot != leaf[i + 1].slot ? 1 : 0;
       }
-      items[size++] = {leaf[leaf.size() - 1].slot, Step::kWhole};
+      items[size++] = {leaf[leaf.size() - 1].slot, RankStep::kWhole};
     }
     items.resize(size);
     items.shrink_to_fit();
@@ -72,7 +73,7 @@ class Mixture {
   }
 
   /// Takes the leaves, which must have steps and outlive the calls to quantile().
-  void load(const Mates<Step>& mates) {
+  void load(const Mates<RankStep>& mates) {
     mates_ = &mates;
     // Bisection reads a few steps of a leaf for each level, and needs no memory.
     bisects_ = mates.total > std::min<std::size_t>(mates.leaves.size() * levels_ * 128, 1 << 20);
@@ -82,7 +83,8 @@ class Mixture {
   /// The first rank at which the share `level` of the weight is reached, up to rounding.
   std::uint32_t quantile(double level) {
     const auto trees = static_cast<double>(mates_->leaves.size());
-    const double weight = level < 1 ? (level * Step::kWhole - 1.5) * trees : Step::kWhole * trees;
+    const double weight =
+        level < 1 ? (level * RankStep::kWhole - 1.5) * trees : RankStep::kWhole * trees;
     const auto wanted = static_cast<std::uint64_t>(std::max(weight, 1.0));
     return bisects_ ? bisect(wanted) : select(wanted);
   }
@@ -159,7 +161,7 @@ class Mixture {
 
   std::size_t levels_;
   unsigned shift_ = 0;  // From a rank to its bucket.
-  const Mates<Step>* mates_ = nullptr;
+  const Mates<RankStep>* mates_ = nullptr;
   bool bisects_ = false;
   std::array<std::uint64_t, kBuckets> sums_{};   // Running.
   std::array<std::uint32_t, kBuckets> heads_{};  // With links_, chains in shares_ that end at 0.
