@@ -195,6 +195,16 @@ def test_laws_of_weights(bootstrap):
     assert np.abs(answers(weights=WEIGHTS) - answers()).mean() > 0.01
 
 
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize("kind", [urwald.ExtraTreesClassifier, urwald.ExtraTreesRegressor])
+def test_without_a_bootstrap_a_weight_is_a_repeated_row(kind, splitter):
+    counts = np.random.default_rng(0).integers(0, 5, 60)
+    forest = kind(20, splitter=splitter, max_features=4, random_state=0)
+    weighted = forest.fit(X[:60], LABELS[:60], counts).predict_trees(X)
+    repeated = forest.fit(X[:60].repeat(counts, 0), LABELS[:60].repeat(counts)).predict_trees(X)
+    assert_allclose(weighted, repeated, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("class_weight", "y"),
     [
