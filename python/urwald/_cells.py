@@ -48,7 +48,7 @@ def key_of(value: Any) -> Key:
     if kind is str or kind is int or kind is bool or value is None:
         return value  # type: ignore[no-any-return]
     if kind is float:
-        return value if value == value else None  # type: ignore[no-any-return]
+        return value if value == value else None
     if kind is dt.datetime:
         return _instant(value)
     if isinstance(value, np.datetime64 | np.timedelta64):

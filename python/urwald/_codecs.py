@@ -82,10 +82,10 @@ class Codec:
 
     def code(self, key: Key) -> float:
         """One cell: its number, its level's index, or NaN."""
-        if key is None:
-            return math.nan
         if self.type == "datetime" and isinstance(key, str):
             key = key_of(datetime_in(key) or key)
+        if key is None:
+            return math.nan
         if self.has_levels:
             found = self._index.get(key)
             return self._other_level(key) if found is None else found
