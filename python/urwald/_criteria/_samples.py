@@ -44,7 +44,7 @@ def verify(program: _core.criteria.Prepared, formulas: Formulas, dataset: Datase
     wanted, found = compute(left, right), program.score_cuts(left, right)
     if not np.array_equal(wanted, compute(left, right), equal_nan=True):
         raise UntraceableError("gives other results each time", "Use no state and no random draws")
-    wrong = _distance(found, wanted) > _allowance(compute, left, right, wanted)
+    wrong = _beyond_rounding(_distance(found, wanted), wanted, compute, np.array([left, right]))
     if wrong.any():
         cut, output = np.argwhere(wrong)[0]
         raise UntraceableError(
@@ -54,17 +54,17 @@ def verify(program: _core.criteria.Prepared, formulas: Formulas, dataset: Datase
         )
 
 
-def _allowance(
-    compute: Callable[[Array, Array], Array], left: Array, right: Array, exact: Array
+def _beyond_rounding(
+    error: Array, exact: Array, compute: Callable[..., Array], sides: Array
 ) -> Array:
-    """How far the results move when the sums move by a little more than rounding does."""
+    """Which errors exceed what results move when sums move by a little more than rounding."""
     random = np.random.default_rng(0)
-    allowance: Array = np.nan_to_num(1e-9 * abs(exact), posinf=0)
+    wrong: Array = error > np.nan_to_num(1e-9 * abs(exact), posinf=0)
     for _ in range(8):
-        noise = 1 + 1e-11 * random.standard_normal((2, *left.shape))
-        moved = compute(left * noise[0], right * noise[1])
-        allowance = np.maximum(allowance, _distance(moved, exact))
-    return allowance
+        if wrong.any():
+            moved = compute(*sides * (1 + 1e-11 * random.standard_normal(sides.shape)))
+            wrong &= error > _distance(moved, exact)
+    return wrong
 
 
 def _distance(a: Array, b: Array) -> Array:
