@@ -86,12 +86,18 @@ inline std::vector<FeatureShare> gain_shares(const TreeDraft& tree,
                                              const std::vector<double>& gains,
                                              std::size_t features) {
   std::vector<double> by_feature(features);
-  for (std::size_t i = 0; i < gains.size(); ++i) by_feature[tree.nodes[i].feature] += gains[i];
+  std::vector<std::uint32_t> used;  // A small tree on a wide table uses few of the features.
   double total = 0;
-  for (const double gain : by_feature) total += gain;
-  std::vector<FeatureShare> shares;
-  for (std::uint32_t j = 0; j < features; ++j) {
-    if (by_feature[j] > 0) shares.push_back({j, static_cast<float>(by_feature[j] / total)});
+  for (std::size_t i = 0; i < gains.size(); ++i) {
+    const std::uint32_t feature = tree.nodes[i].feature;
+    if (by_feature[feature] == 0 && gains[i] > 0) used.push_back(feature);
+    by_feature[feature] += gains[i];
+    total += gains[i];
+  }
+  std::sort(used.begin(), used.end());
+  std::vector<FeatureShare> shares(used.size());
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    shares[i] = {used[i], static_cast<float>(by_feature[used[i]] / total)};
   }
   return shares;
 }
