@@ -32,6 +32,12 @@ py::array_t<T> to_array(std::vector<T> values, py::array::ShapeContainer shape) 
   return py::array_t<T>(std::move(shape), data, base);
 }
 
+template <class T>
+py::array_t<T> flat(std::vector<T> values) {
+  const std::size_t size = values.size();
+  return to_array(std::move(values), {size});
+}
+
 /// Runs `work(execution)` without the GIL, while Ctrl-C still works. `progress` is None or a
 /// Python callable that takes (done, total).
 template <class Work>

@@ -10,12 +10,6 @@ namespace urwald::python {
 namespace {
 
 template <class T>
-py::array_t<T> flat(std::vector<T> values) {
-  const std::size_t size = values.size();
-  return to_array(std::move(values), {size});
-}
-
-template <class T>
 std::vector<T> field(const py::dict& tree, const char* name) {
   const auto array = tree[name].cast<Array<T>>();
   return {array.data(), array.data() + array.size()};

@@ -15,12 +15,6 @@ void bind_imputer(const py::module_& module);
 
 namespace {
 
-template <class T>
-py::array_t<T> flat(std::vector<T> values) {
-  const std::size_t size = values.size();
-  return to_array(std::move(values), {size});
-}
-
 void bind_closeness(const py::module_& module) {
   py::native_enum<Closeness>(module, "Closeness", "enum.Enum")
       .value("weight", Closeness::weight)

@@ -34,19 +34,13 @@ auto run(const Forest& forest, const Table& table, int threads, py::handle progr
   return without_gil(policy.is_none() ? threads : 1, progress, work);
 }
 
-template <class T>
-py::array_t<T> to_array(std::vector<T> values) {
-  const std::size_t size = values.size();
-  return python::to_array(std::move(values), {size});
-}
-
 /// Binds a function that gives the same number of results for each row, as one flat array.
 template <class Function>
 void def_by_row(py::module_& module, const char* name, Function* function) {
   module.def(
       name, [function](const Forest& forest, const Table& table, int threads, py::handle progress) {
-        return to_array(run(forest, table, threads, progress, py::none(),
-                            [&](const Execution& how) { return function(forest, table, how); }));
+        return flat(run(forest, table, threads, progress, py::none(),
+                        [&](const Execution& how) { return function(forest, table, how); }));
       });
 }
 
@@ -54,7 +48,7 @@ template <class Function>
 void def_with_policy(py::module_& module, const char* name, Function* function) {
   module.def(name, [function](const Forest& forest, const Table& table, int threads,
                               py::handle progress, py::handle policy) {
-    return to_array(run(forest, table, threads, progress, policy, [&](const Execution& how) {
+    return flat(run(forest, table, threads, progress, policy, [&](const Execution& how) {
       return function(forest, table, how, policy_of(policy));
     }));
   });
@@ -69,13 +63,14 @@ void bind_predict(py::module_ module) {
   def_by_row(module, "predict_std", predict_std);
   def_by_row(module, "apply", apply);
 
-  module.def("decision_path", [](const Forest& forest, const Table& table, int threads,
-                                 py::handle progress) {
-    DecisionPaths paths = without_gil(
-        threads, progress, [&](const Execution& how) { return decision_path(forest, table, how); });
-    return py::make_tuple(to_array(std::move(paths.starts)), to_array(std::move(paths.nodes)),
-                          to_array(std::move(paths.tree_starts)));
-  });
+  module.def("decision_path",
+             [](const Forest& forest, const Table& table, int threads, py::handle progress) {
+               DecisionPaths paths = without_gil(threads, progress, [&](const Execution& how) {
+                 return decision_path(forest, table, how);
+               });
+               return py::make_tuple(flat(std::move(paths.starts)), flat(std::move(paths.nodes)),
+                                     flat(std::move(paths.tree_starts)));
+             });
 
   module.def("out_of_bag", [](const Forest& forest, const Dataset& data, int threads,
                               py::handle progress, py::handle policy) {
@@ -83,10 +78,10 @@ void bind_predict(py::module_ module) {
       return out_of_bag(forest, data, how, policy_of(policy));
     });
     using py::literals::operator""_a;
-    return py::dict("predictions"_a = to_array(std::move(oob.predictions)),
-                    "classes"_a = to_array(std::move(oob.classes)),
-                    "weights"_a = to_array(std::move(oob.weights)), "score"_a = oob.score,
-                    "error"_a = oob.error, "curve"_a = to_array(std::move(oob.curve)),
+    return py::dict("predictions"_a = flat(std::move(oob.predictions)),
+                    "classes"_a = flat(std::move(oob.classes)),
+                    "weights"_a = flat(std::move(oob.weights)), "score"_a = oob.score,
+                    "error"_a = oob.error, "curve"_a = flat(std::move(oob.curve)),
                     "tree_scores"_a = oob.tree_scores);
   });
 

@@ -17,7 +17,7 @@
 #include "urwald/detail/isa.hpp"
 #include "urwald/train/trainer.hpp"
 
-namespace urwald::test {
+namespace urwald::test::engine_test {
 namespace {
 
 using detail::Isa;
@@ -235,4 +235,4 @@ INSTANTIATE_TEST_SUITE_P(, Engine,
                          [](const auto& test) { return std::string(test.param.second); });
 
 }  // namespace
-}  // namespace urwald::test
+}  // namespace urwald::test::engine_test
