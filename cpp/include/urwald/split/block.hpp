@@ -18,7 +18,7 @@ struct Block {
   bool bucketed;  ///< The thresholds are the upper edges of buckets, and ascend.
   int shift;      ///< A bucket is 2^shift ranks wide; above 0 it hides cuts.
   std::size_t size;
-  std::int32_t* thresholds;  ///< Padded with column.high.
+  const std::int32_t* thresholds;  ///< Padded with ranks that no row is above.
   Sum* sums;
   double* gains;
 

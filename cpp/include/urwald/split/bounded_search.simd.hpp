@@ -78,21 +78,26 @@ class BoundedSearch final : public Search {
     block.shift = block.bucketed ? tally_.bucket_shift(rows, span) : 0;
     // The last threshold is `high` wherever it is needed: to tell the gaps, or to close a bucket.
     block.size = by_row ? rows + column.has_missing : (span >> block.shift) + 1;
-    block.thresholds = arena_.take<std::int32_t>(padded(block.size));
     allocate_sums(block);
+    block.thresholds = column.ranks;
+    if (by_row && !column.has_missing) return;
+    auto* const thresholds = arena_.take<std::int32_t>(padded(block.size));
+    block.thresholds = thresholds;
     const Ints high = splat<Ints>(column.high);
     Words edges =
         ((lane_numbers<Words>() + 1) << block.shift) + ((by_row ? column.high : column.low) - 1);
     const auto step = static_cast<std::uint32_t>(kIntLanes << block.shift);
     for (std::size_t i = 0; i < block.size; i += kIntLanes, edges += step) {
       const Words ranks = by_row && i < rows ? load<Words>(column.ranks + i) : edges;
-      store(block.thresholds + i, lane_min(ranks, Words(high)));
+      store(thresholds + i, lane_min(ranks, Words(high)));
     }
   }
 
   void allocate_sums(Block<Sum>& block) {
-    block.sums = arena_.take<Sum>(tally_.statistics() * block.stride() + kPadding);
-    block.gains = arena_.take<double>(padded(block.size) + kDoubleLanes);
+    const std::size_t gains = padded(block.size) + kPadding / 2;
+    const std::size_t sums = tally_.statistics() * block.stride() + kPadding;
+    block.gains = arena_.take<double>(gains + sums * sizeof(Sum) / sizeof(double));
+    block.sums = reinterpret_cast<Sum*>(block.gains + gains);
   }
 
   void accumulate(const Rows& rows, const Block<Sum>* block, const Block<Sum>* end,

@@ -129,27 +129,37 @@ class ClassTally {
 
   template <std::size_t N>
   void scatter(const Rows& rows, const Block<Weight>* const* blocks, const Weight* base,
-               Arena& /*arena*/) const {
+               Arena& arena) const {
+    // Rows that follow each other into one bucket must wait for each other, and many columns have a
+    // value that most rows share. So the rows of a large node take turns at several histograms.
+    const std::uint32_t copies = rows.count > 256 * statistics() ? 4 : 1;
+    const Arena::Scope scope(arena);
     alignas(kCacheLine) std::uint32_t buckets[N][kScatterChunk];
+    Weight* histograms[N];
     for (std::size_t b = 0; b < N; ++b) {
-      std::fill_n(blocks[b]->left(0), statistics() * blocks[b]->stride(), 0);
+      const std::size_t size = statistics() * copies * blocks[b]->stride();
+      std::fill_n(histograms[b] = arena.take<Weight>(size), size, 0);
     }
     for (std::size_t s = 0; s < statistics(); ++s) {
       const Run run = run_of(rows, s);
-      Weight* histograms[N];
-      URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) histograms[b] = blocks[b]->left(s);
+      Weight* own[N];
+      URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) {
+        own[b] = histograms[b] + s * copies * blocks[b]->stride();
+      }
       for (std::size_t first = run.begin; first < run.end; first += kScatterChunk) {
         const std::size_t count = std::min(kScatterChunk, run.end - first);
-        for (std::size_t b = 0; b < N; ++b) number_buckets<0>(*blocks[b], first, count, buckets[b]);
+        for (std::size_t b = 0; b < N; ++b) {
+          number_buckets<0>(*blocks[b], first, count, copies, buckets[b]);
+        }
         for (std::size_t i = 0; i < count; ++i) {
           const Weight weight = run.weights[first + i];
-          URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) histograms[b][buckets[b][i]] += weight;
+          URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) own[b][buckets[b][i]] += weight;
         }
       }
     }
     for (std::size_t b = 0; b < N; ++b) {
       for (std::size_t s = 0; s < statistics(); ++s) {
-        cumulate(blocks[b]->left(s), padded(blocks[b]->size), base[s]);
+        cumulate(histograms[b] + s * copies * blocks[b]->stride(), copies, base[s], *blocks[b], s);
       }
     }
   }
@@ -239,17 +249,24 @@ class ClassTally {
     }
   }
 
-  static void cumulate(Weight* histogram, std::size_t size, Weight base) {
-    histogram[-1] = base;
-    if constexpr (kWhole) {
-      Ints carry = splat<Ints>(base);
-      for (std::size_t i = 0; i < size; i += kIntLanes) {
-        const Ints sums = running_sum(load<Ints>(histogram + i));
-        store(histogram + i, sums + carry);
+  /// From the copies of a histogram to a block's sums of one statistic.
+  static void cumulate(const Weight* histogram, std::size_t copies, Weight base,
+                       const Block<Weight>& block, std::size_t statistic) {
+    Weight* const left = block.left(statistic);
+    const std::size_t stride = block.stride();
+    const std::size_t size = padded(block.size);
+    left[-1] = base;
+    Weights carry = splat<Weights>(base);
+    for (std::size_t i = 0; i < size; i += kLanes<Weights>) {
+      Weights sums = load<Weights>(histogram + i);
+      for (std::size_t c = 1; c < copies; ++c) sums += load<Weights>(histogram + c * stride + i);
+      if constexpr (kWhole) {
+        sums = running_sum(sums);
+        store(left + i, sums + carry);
         carry += shuffled<Last>(sums, sums);
+      } else {
+        URWALD_UNROLL for (std::size_t j = 0; j < kDoubleLanes; ++j) left[i + j] = base += sums[j];
       }
-    } else {
-      for (std::size_t i = 0; i < size; ++i) histogram[i] = base += histogram[i];
     }
   }
 

@@ -10,16 +10,19 @@ inline int shift_for(std::size_t span, std::size_t buckets) {
 inline constexpr std::size_t kScatterChunk = 256;
 
 /// The bucket of each of `count` rows from `first`, times 2^Scale. Gaps go past the padding.
+/// The rows take turns at 1, 2 or 4 `copies` of the buckets, a stride apart.
 template <int Scale, class Sum>
 inline void number_buckets(const Block<Sum>& block, std::size_t first, std::size_t count,
-                           std::uint32_t* buckets) {
+                           std::uint32_t copies, std::uint32_t* buckets) {
   const std::int32_t* ranks = block.column.ranks + first;
   const std::int32_t low = block.column.low;
   const int shift = block.shift;
   const Ints gaps = splat<Ints>(static_cast<std::int32_t>(padded(block.size)));
+  const Words copy =
+      (lane_numbers<Words>() & (copies - 1)) * static_cast<std::uint32_t>(block.stride());
   for (std::size_t i = 0; i < count; i += kIntLanes) {
     const Words offsets = load<Words>(ranks + i) - static_cast<std::uint32_t>(low);
-    store(buckets + i, Words(lane_min(Ints(offsets >> shift), gaps)) << Scale);
+    store(buckets + i, (Words(lane_min(Ints(offsets >> shift), gaps)) + copy) << Scale);
   }
 }
 

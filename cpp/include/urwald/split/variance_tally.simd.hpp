@@ -145,7 +145,8 @@ class VarianceTally {
     }
     for (std::size_t first = 0; first < rows.count; first += kScatterChunk) {
       const std::size_t count = std::min(kScatterChunk, rows.count - first);
-      for (std::size_t b = 0; b < N; ++b) number_buckets<2>(*blocks[b], first, count, buckets[b]);
+      for (std::size_t b = 0; b < N; ++b)
+        number_buckets<2>(*blocks[b], first, count, 1, buckets[b]);
       write_records(rows, first, count, records);
       for (std::size_t i = 0; i < count; ++i) {
         URWALD_UNROLL for (std::size_t s = 0; s < kStatistics; s += kLanes<Record>) {

@@ -21,19 +21,21 @@ class NodeSplitter {
     // A blind cut may leave a side too small, which is no reason to stop.
     constexpr int kBlindAttempts = 32;
     const bool blind = rules.splitter == Splitter::blind;
-    Random random(frame.seed);
+    // Two streams, so that the size of a batch changes neither the features nor their cuts.
+    Random for_features(frame.seed);
+    Random for_cuts(scramble(frame.seed));
     BestCut best(summary.scale);
     const double perfect = best.tie_floor(summary.perfect_gain);
     const std::size_t batch = batch_for(frame.count, perfect < kInfinity);
     source_.open(frame);
     for (int attempts = blind ? kBlindAttempts : 1; attempts > 0 && !best.found(); --attempts) {
-      FeatureDraw features(frame.live, random);
+      FeatureDraw features(frame.live, for_features);
       varied_.clear();
       // A later column could only tie with a perfect cut, and would lose the tie.
       for (std::size_t wanted = blind ? 1 : rules.max_features;
            wanted > 0 && !features.exhausted() && best.cut().gain < perfect;) {
         const Span<RankColumn> columns = source_.draw(frame, features, std::min(wanted, batch));
-        scan(frame, columns, rules, random, worker, best, decision);
+        scan(frame, columns, rules, for_cuts, worker, best, decision);
         wanted -= columns.size();
       }
       features.restore(varied_);
