@@ -100,7 +100,7 @@ TEST_P(Engine, RootsOfMoreRowsThanSixteenBitsCountAreExact) {
   });
 }
 
-TEST_P(Engine, SparseTreesAreExact) {
+TEST_P(Engine, TreesOfSparseInputAreExact) {
   for_problems(40, 2, 1500, [](Problem& problem, Options& options, Random& random) {
     const double zeros = one_of(random, {0.0, 0.7, 0.97});
     for (double& cell : problem.cells) cell = chance(random, zeros) ? 0 : cell;

@@ -45,7 +45,7 @@ class NodeSplitter {
 
  private:
   /// Bounds the memory of a batch of columns, and the time between two polls.
-  static constexpr std::size_t kBatchCells = std::size_t{1} << 20;
+  static constexpr std::size_t kBatchCells = std::size_t{1} << 19;
 
   /// How many columns to load at once: few, where one of the first may well cut perfectly.
   static std::size_t batch_for(std::size_t rows, bool may_be_perfect) {
@@ -63,7 +63,7 @@ class NodeSplitter {
     const bool drawn = rules.splitter != Splitter::best;
     RandomCut cuts[kBatch];
     if (drawn) cutter_.cut(columns, frame.count, random, cuts);
-    if ((unpolled_ += (frame.count + 64) * columns.size()) > kBatchCells / 4) {
+    if ((unpolled_ += (frame.count + 64) * columns.size()) > kBatchCells / 2) {
       unpolled_ = 0;
       worker.poll();
     }
