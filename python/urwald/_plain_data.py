@@ -14,7 +14,7 @@ _NUMERIC_KINDS = "biuf"
 
 
 def saveable(record: _Record) -> _Record:
-    """Allow a dataclass or named tuple of plain values in a model file, under its name."""
+    """Allow a dataclass of plain values in a model file, under its name."""
     _RECORDS[record.__name__] = record
     return record
 
@@ -36,8 +36,8 @@ def encode(value: object) -> bytes:
             return item
         if isinstance(item, bytes):
             return {"bytes": stored(item)}
-        if _RECORDS.get(type(item).__name__) is type(item):
-            names = getattr(item, "_fields", None) or [f.name for f in dataclasses.fields(item)]
+        if dataclasses.is_dataclass(item) and type(item) in _RECORDS.values():
+            names = [field.name for field in dataclasses.fields(item)]
             fields = {name: describe(getattr(item, name)) for name in names}
             return {"record": [type(item).__name__, fields]}
         if type(item) is list:

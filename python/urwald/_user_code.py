@@ -129,6 +129,6 @@ def _users_module(code: object) -> ModuleType | None:
     if module is None or file is None or not file.endswith(".py"):
         return None
     path = Path(file)
-    libraries = (Path(__file__).parent, sysconfig.get_path("stdlib"))
+    libraries = (Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
     return None if installed or any(map(path.is_relative_to, libraries)) else module
