@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
@@ -23,10 +22,8 @@ void shuffle_all(Items& items, Random& random) {
 /// The rows of a bag, and their targets as vectors: regression values, or indicators of classes.
 class BagTargets {
  public:
-  /// An output with more classes has them merged at random into this many, anew for each tree.
-  static constexpr std::uint32_t kMostComponents = 32;
-
-  BagTargets(const Dataset& data, const Bag& bag, Random& random)
+  /// Each of `levels` levels will have a sum for each component.
+  BagTargets(const Dataset& data, const Bag& bag, std::size_t levels, Random& random)
       : data_(data), outputs_(data.schema.outputs.size()), rows_(bag.draws.size()) {
     std::size_t count = 0;
     for (std::uint32_t row = 0; row < rows_.size(); ++row) {
@@ -35,7 +32,10 @@ class BagTargets {
     }
     rows_.resize(count);
     if (classification()) {
-      for (const Output& output : data.schema.outputs) add_classes(output.classes.size(), random);
+      const std::size_t most = std::clamp<std::size_t>(kUsualSums / levels / outputs_, 32, 256);
+      for (const Output& output : data.schema.outputs) {
+        add_classes(output.classes.size(), most, random);
+      }
       return;
     }
     // Values are shifted and scaled, so that their squares neither cancel nor overflow.
@@ -50,6 +50,8 @@ class BagTargets {
   }
 
   bool classification() const { return data_.schema.task == Task::classification; }
+  /// One output, of more than two classes.
+  bool multiclass() const { return classification() && outputs_ == 1 && width_ > 2; }
   const std::vector<std::uint32_t>& rows() const { return rows_; }
   std::size_t width() const { return width_; }
 
@@ -66,17 +68,20 @@ class BagTargets {
   }
 
  private:
+  static constexpr std::size_t kUsualSums = std::size_t{1} << 18;
+
   double value(std::size_t row, std::size_t k) const {
     return data_.values[row * outputs_ + k] * scale_;
   }
 
-  void add_classes(std::size_t classes, Random& random) {
+  /// More classes than `most` are merged at random into that many, anew for each tree.
+  void add_classes(std::size_t classes, std::size_t most, Random& random) {
     std::vector<std::size_t>& components = components_.emplace_back(classes);
     for (std::size_t label = 0; label < classes; ++label) {
-      components[label] = width_ + label % kMostComponents;
+      components[label] = width_ + label % most;
     }
-    if (classes > kMostComponents) shuffle_all(components, random);
-    width_ += std::min<std::size_t>(classes, kMostComponents);
+    if (classes > most) shuffle_all(components, random);
+    width_ += std::min(classes, most);
   }
 
   const Dataset& data_;

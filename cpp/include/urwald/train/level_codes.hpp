@@ -36,7 +36,7 @@ class LevelCodes {
     constexpr std::size_t kBlock = 2048;
     const std::size_t rows = data.table.rows();
     codes_.resize(rows * columns_.size());
-    parallel_for((rows + kBlock - 1) / kBlock, execution, [&](std::size_t block, const Worker&) {
+    parallel_for(pieces(rows, kBlock), execution, [&](std::size_t block, const Worker&) {
       for (std::size_t c = 0; c < columns_.size(); ++c) {
         const auto [j, first, levels] = columns_[c];
         const Feature& feature = data.schema.features[j];

@@ -46,29 +46,51 @@ inline std::vector<double> level_effects(const std::vector<LevelSum>& levels, st
   return effects;
 }
 
-/// Projects the levels on the direction in which they differ most, found by power iteration.
-inline std::vector<double> principal_scores(const std::vector<LevelSum>& levels, std::size_t width,
-                                            Random& random) {
+/// The direction in which the levels differ most, found by power iteration. `own` is empty, or has
+/// by class the part of their scatter that is to be left out: see LevelAgreement::own_scatter.
+inline std::vector<double> principal_direction(const std::vector<LevelSum>& levels,
+                                               std::size_t width, Random& random,
+                                               const std::vector<double>& own = {}) {
   constexpr int kSteps = 8;
+  std::vector<double> sum(width);
+  const double weight = add_levels(levels, sum).weight;
   const std::vector<double> effects = level_effects(levels, width);
   std::vector<double> direction(width);
   for (double& x : direction) x = random.uniform() - 0.5;
-  std::vector<double> scores(levels.size());
-  for (int step = 0;; ++step) {
+  const auto along = [&](const double* x) {
+    return std::inner_product(direction.begin(), direction.end(), x, 0.0);
+  };
+  for (int step = 0; step < kSteps; ++step) {
+    std::vector<double> next(width);
     for (std::size_t i = 0; i < levels.size(); ++i) {
-      scores[i] = std::inner_product(direction.begin(), direction.end(), &effects[i * width], 0.0);
+      const double pull = levels[i].weight * along(&effects[i * width]);
+      for (std::size_t k = 0; k < width; ++k) next[k] += pull * effects[i * width + k];
     }
-    if (step == kSteps) return scores;
-    std::fill(direction.begin(), direction.end(), 0);
-    for (std::size_t i = 0; i < levels.size(); ++i) {
-      const double pull = levels[i].weight * scores[i];
-      for (std::size_t k = 0; k < width; ++k) direction[k] += pull * effects[i * width + k];
-    }
+    // The effect of a row of class k is the k-th unit vector less the mean of all.
+    const double centre = along(sum.data()) / weight;
+    double pulls = 0;
+    for (std::size_t k = 0; k < own.size(); ++k) pulls += own[k] * (direction[k] - centre);
+    for (std::size_t k = 0; k < own.size(); ++k)
+      next[k] -= own[k] * (direction[k] - centre) - pulls * sum[k] / weight;
+
     double largest = 0;
-    for (const double x : direction) largest = std::max(largest, std::abs(x));
-    if (largest == 0) return scores;
-    for (double& x : direction) x /= largest;
+    for (const double x : next) largest = std::max(largest, std::abs(x));
+    if (largest == 0) break;
+    for (std::size_t k = 0; k < width; ++k) direction[k] = next[k] / largest;
   }
+  return direction;
+}
+
+/// Each level's effect along `direction`.
+inline std::vector<double> scores_along(const std::vector<double>& direction,
+                                        const std::vector<LevelSum>& levels) {
+  const std::vector<double> effects = level_effects(levels, direction.size());
+  std::vector<double> scores(levels.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    scores[i] =
+        std::inner_product(direction.begin(), direction.end(), &effects[i * direction.size()], 0.0);
+  }
+  return scores;
 }
 
 inline constexpr std::size_t kMostLevelsToEnumerate = 12;

@@ -35,7 +35,7 @@ class LevelOrderer {
     if (codes_.columns().empty()) return {};
     Random for_targets(derive_seed(tree_seed, kStream));
     Random random(for_targets.next());
-    const BagTargets targets(data_, bag, for_targets);
+    const BagTargets targets(data_, bag, codes_.size(), for_targets);
     const std::vector<double> sums = tally(bag, targets);
 
     std::vector<LevelOrder> result;
@@ -46,9 +46,12 @@ class LevelOrderer {
       order.feature = range.feature;
       order.positions.assign(range.levels, LevelOrder::kUnseen);
       if (by_target_) {
-        const LevelPooling pooling(codes_, column, bag, targets,
-                                   !bootstrap_ && bag.weights.empty());
-        LevelPool pool = pooling.take_unreliable(levels);
+        LevelPool pool;
+        if (levels.size() > kFewLevels) {
+          const bool repeats = !bootstrap_ && bag.weights.empty();
+          pool = take_unreliable(levels, {codes_, column, bag, targets, repeats}, targets,
+                                 Random(for_targets.next()));
+        }
         place_by_target(levels, pool, targets, random, order);
       } else {
         place_at_random(levels, 0, random, order);
@@ -129,7 +132,8 @@ class LevelOrderer {
     if (scalar) {
       for (const LevelSum& level : levels) scores.push_back(level.sum[width - 1] / level.weight);
     } else {
-      scores = principal_scores(levels, width, random);
+      if (pool.direction.empty()) pool.direction = principal_direction(levels, width, random);
+      scores = scores_along(pool.direction, levels);
     }
     const bool enumerate = !scalar && !bagged_ && levels.size() <= kMostLevelsToEnumerate;
     const std::uint32_t subset = enumerate ? best_subset(levels, width) : 0;

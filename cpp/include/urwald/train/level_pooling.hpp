@@ -5,127 +5,91 @@
 // as far as rows of one level are seen to agree with each other (an empirical Bayes rule).
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <iterator>
-#include <numeric>
 #include <vector>
 
+#include "urwald/detail/random.hpp"
 #include "urwald/train/bag_targets.hpp"
-#include "urwald/train/level_codes.hpp"
+#include "urwald/train/level_agreement.hpp"
 #include "urwald/train/level_means.hpp"
 
 namespace urwald::detail {
+
+inline constexpr std::size_t kFewLevels = 32;  ///< So few small levels cannot fit much noise.
+inline constexpr double kAmpleRows = 500;      ///< A level with so many rows is not small.
 
 /// The levels whose means are not to be trusted.
 struct LevelPool {
   std::vector<LevelSum> levels;
   std::size_t sizeable = 0;  ///< The first so many have rows enough to matter in an interaction.
+  /// If not empty, the means of the other levels can be trusted only along this direction.
+  std::vector<double> direction;
 };
 
-/// Finds the levels of one column whose means, in one bag, are not to be trusted.
-class LevelPooling {
- public:
-  static constexpr std::size_t kFewLevels = 32;  ///< So few small levels cannot fit much noise.
-  static constexpr double kAmpleRows = 500;      ///< A level with so many rows is not small.
-  static constexpr double kSizeableRows = 50;
-  static constexpr double kStandardErrors = 3;
+/// How many rows make a level's mean reliable. A mean of n rows has a signal-to-noise ratio of
+/// n x correlation / (1 - correlation).
+inline double reliable_rows(double correlation) {
+  // Of a weak effect, other columns tend to carry much, which leaves the order only its noise.
+  const double least_ratio = correlation < 0.1 ? 8 : 2;
+  return correlation > 0 ? std::min(kAmpleRows, least_ratio * (1 - correlation) / correlation)
+                         : kAmpleRows;
+}
 
-  /// With `repeats`, a weight of 2 stands for two rows; else for one row that counts double.
-  LevelPooling(const LevelCodes& codes, std::size_t column, const Bag& bag,
-               const BagTargets& targets, bool repeats)
-      : codes_(codes), column_(column), bag_(bag), targets_(targets), repeats_(repeats) {}
+/// The direction in which different rows of one level agree most about their classes.
+inline std::vector<double> agreed_direction(const std::vector<LevelSum>& levels,
+                                            const LevelAgreement& agreement, Random& random) {
+  const std::vector<double> own = agreement.own_scatter(levels);
+  return principal_direction(levels, own.size(), random, own);
+}
 
-  /// Removes the unreliable levels from `levels`, and returns them.
-  LevelPool take_unreliable(std::vector<LevelSum>& levels) const {
-    if (levels.size() <= kFewLevels) return {};
-    const std::vector<double> squares = tally([](std::size_t) { return 1.0; });
-    const auto rows = [&](const LevelSum& l) { return l.weight * l.weight / squares[l.level]; };
-    std::vector<LevelSum> small;
-    std::copy_if(levels.begin(), levels.end(), std::back_inserter(small),
-                 [&](const LevelSum& level) { return rows(level) < kAmpleRows; });
-    if (small.size() <= kFewLevels) return {};
-
-    // A mean of n rows has a signal-to-noise ratio of n x correlation / (1 - correlation).
-    const double correlation = intraclass_correlation(small, squares);
-    const double needed = least_signal_to_noise(correlation) * (1 - correlation);
-    const auto reliable = [&](const LevelSum& level) {
-      return rows(level) >= kAmpleRows || rows(level) * correlation >= needed;
-    };
-    const auto first_unreliable = std::stable_partition(levels.begin(), levels.end(), reliable);
-    LevelPool pool{{first_unreliable, levels.end()}};
-    levels.erase(first_unreliable, levels.end());
-    const auto sizeable = [&](const LevelSum& level) { return rows(level) >= kSizeableRows; };
-    pool.sizeable = std::stable_partition(pool.levels.begin(), pool.levels.end(), sizeable) -
-                    pool.levels.begin();
-    return pool;
+/// A level that tells which half of 40 classes a row is in explains little of all their variance,
+/// and all of it along one direction. That is found without half of the small levels, which judge
+/// it.
+inline double held_out_correlation(const std::vector<LevelSum>& levels,
+                                   const LevelAgreement& agreement, Random& random) {
+  std::vector<LevelSum> finders;
+  std::vector<LevelSum> judges;
+  for (const LevelSum& level : levels) {
+    const bool judge = agreement.rows(level) < kAmpleRows && random.below(2) == 0;
+    (judge ? judges : finders).push_back(level);
   }
+  if (finders.empty() || judges.empty()) return 0;
+  return agreement.correlation_along(agreed_direction(finders, agreement, random), judges);
+}
 
- private:
-  /// Of a weak effect, other columns tend to carry much, which leaves the order only its noise.
-  static double least_signal_to_noise(double correlation) { return correlation < 0.1 ? 8 : 2; }
+/// Removes from `levels` those whose means are not to be trusted, and returns them.
+inline LevelPool take_unreliable(std::vector<LevelSum>& levels, const LevelAgreement& agreement,
+                                 const BagTargets& targets, Random random) {
+  constexpr double kSizeableRows = 50;
+  const auto has_rows = [&](double least) {
+    return [&agreement, least](const LevelSum& level) { return agreement.rows(level) >= least; };
+  };
+  const auto count = [&](double least) {
+    return std::count_if(levels.begin(), levels.end(), has_rows(least));
+  };
+  std::vector<LevelSum> small;
+  std::remove_copy_if(levels.begin(), levels.end(), std::back_inserter(small),
+                      has_rows(kAmpleRows));
+  if (small.size() <= kFewLevels) return {};
 
-  /// By level, the sum of weight² x `value(row)`, where a repeated row counts once for each repeat.
-  template <class Value>
-  std::vector<double> tally(const Value& value) const {
-    const LevelCodes::Range range = codes_.columns()[column_];
-    std::vector<double> sums(range.levels + std::size_t{1});
-    for (const std::uint32_t row : targets_.rows()) {
-      const double weight = bag_.weight(row);
-      sums[codes_.of_row(row)[column_] - range.first] +=
-          (repeats_ ? weight : weight * weight) * value(row);
+  LevelPool pool;
+  double least = reliable_rows(agreement.correlation(small));
+  if (targets.multiclass() && count(least) < count(0)) {
+    const double along = reliable_rows(held_out_correlation(levels, agreement, random));
+    if (count(along) > count(least)) {
+      least = along;
+      pool.direction = agreed_direction(levels, agreement, random);
     }
-    return sums;
   }
-
-  /// The correlation between the targets of two different rows of one level, or 0 if chance could
-  /// explain it. `squares` is each level's sum of squared weights.
-  double intraclass_correlation(const std::vector<LevelSum>& levels,
-                                const std::vector<double>& squares) const {
-    const std::size_t width = targets_.width();
-    std::vector<double> mean(width);
-    const double total = add_levels(levels, mean).weight;
-    for (double& x : mean) x /= total;
-    const double mean_square = std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0);
-    const std::vector<double> own_products = tally([&](std::size_t row) {
-      double distance = mean_square;
-      targets_.for_each_term(row,
-                             [&](std::size_t k, double y) { distance += y * (y - 2 * mean[k]); });
-      return distance;
-    });
-
-    // A level's squared sum is the products of all pairs of its rows, and of each row with itself.
-    double pair_products = 0;
-    double pair_weight = 0;
-    double self_products = 0;
-    double self_weight = 0;
-    double chance_variance = 0;
-    for (const auto& [level, weight, sum] : levels) {
-      double products = 0;
-      for (std::size_t k = 0; k < width; ++k) {
-        const double centred = sum[k] - weight * mean[k];
-        products += centred * centred;
-      }
-      const double self = squares[level] / weight;
-      pair_products += (products - own_products[level]) / weight;
-      pair_weight += weight - self;
-      self_products += own_products[level] / weight;
-      self_weight += self;
-      chance_variance += 2 * self * self * (1 - self / weight);
-    }
-    if (pair_weight <= 1e-9 * total || self_products <= 0) return 0;
-    const double correlation = pair_products / pair_weight / (self_products / self_weight);
-    return correlation * pair_weight > kStandardErrors * std::sqrt(std::abs(chance_variance))
-               ? correlation
-               : 0;
-  }
-
-  const LevelCodes& codes_;
-  std::size_t column_;
-  const Bag& bag_;
-  const BagTargets& targets_;
-  bool repeats_;
-};
+  const auto first_unreliable =
+      std::stable_partition(levels.begin(), levels.end(), has_rows(least));
+  pool.levels.assign(first_unreliable, levels.end());
+  levels.erase(first_unreliable, levels.end());
+  pool.sizeable =
+      std::stable_partition(pool.levels.begin(), pool.levels.end(), has_rows(kSizeableRows)) -
+      pool.levels.begin();
+  return pool;
+}
 
 }  // namespace urwald::detail
