@@ -59,6 +59,7 @@ py::tuple errors(const Forest& forest, const Table& table, int threads, py::hand
 }
 
 py::array cells(const Forest& forest, const Table& table) {
+  detail::check_table(forest, table);
   std::vector<double> values = without_gil(0, py::none(), [&](const Execution& execution) {
     return detail::dense_cells(forest.schema, table, execution);
   });

@@ -93,7 +93,6 @@ void bind_forest(const py::module_& module) {
       .def_readonly("tree_scores", &Forest::tree_scores)
       .def_readonly("seed", &Forest::seed)
       .def_readonly("table_fingerprint", &Forest::table_fingerprint)
-      .def_readonly("target_fingerprint", &Forest::target_fingerprint)
       .def_property_readonly("n_trees", [](const Forest& f) { return f.trees.size(); })
       .def_property_readonly("n_features", [](const Forest& f) { return f.schema.features.size(); })
       .def_property_readonly("n_rows", [](const Forest& f) { return f.sampling.rows; })

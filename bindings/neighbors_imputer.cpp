@@ -41,7 +41,7 @@ Imputer from_state(const py::tuple& saved) {
 py::list fills_of(const FilledTable& table) {
   py::list fills;
   for (std::size_t j = 0; j < table.columns(); ++j) {
-    const detail::Rows& rows = table.gaps[j];
+    const detail::RowList& rows = table.gaps[j];
     fills.append(py::make_tuple(
         to_array(rows, {rows.size()}),
         to_array(detail::gather<double>({table.column(j), table.rows}, rows), {rows.size()})));

@@ -42,18 +42,15 @@ void bind_options(const py::module_& module) {
       .def_readwrite("tie_break", &Options::tie_break);
 }
 
-/// How often each tree from `first` on drew each row.
-py::array_t<std::uint32_t> draws(const Forest& forest, std::size_t first, std::size_t count) {
+/// How often one tree drew each row.
+py::array_t<std::uint32_t> bag_of(const Forest& forest, std::size_t index) {
   const Bagger bagger(forest.sampling);
-  std::vector<std::uint32_t> all;
   Bag bag;
-  for (std::size_t i = first; i < first + count; ++i) {
-    bagger.draw(forest.trees.at(i)->seed(), bag);
-    for (std::size_t row = 0; row < bag.draws.size(); ++row) {
-      all.push_back(bagger.times_drawn(bag, row));
-    }
+  bagger.draw(forest.trees.at(index)->seed(), bag);
+  for (std::size_t row = 0; row < bag.draws.size(); ++row) {
+    bag.draws[row] = bagger.times_drawn(bag, row);
   }
-  return to_array(std::move(all), {count, static_cast<std::size_t>(forest.sampling.rows)});
+  return flat(std::move(bag.draws));
 }
 
 }  // namespace
@@ -83,10 +80,7 @@ void bind_train(py::module_ module) {
           return extend(trainer, earlier, first, count, execution);
         });
       });
-  module.def("draws", &draws);
-  module.def("bag", [](const Forest& forest, std::size_t index) {
-    return draws(forest, index, 1).reshape({-1});
-  });
+  module.def("bag", &bag_of);
 }
 
 }  // namespace urwald::python

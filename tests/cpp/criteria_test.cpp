@@ -92,7 +92,6 @@ TEST_P(GeneralSearch, GrowsTheFusedSearchsTrees) {
     options.max_features = 1 + random.below(std::min<std::size_t>(problem.columns(), 3));
     options.splitter = one_of(random, {Splitter::best, Splitter::best, Splitter::random});
     options.max_depth = 30;
-    options.min_samples_split = 3;  // For two rows, the fused searches draw fewer columns.
     EXPECT_TRUE(same_trees(fit(data, options), fit(data, unfused(options, data)), 1e-12));
   }
 }

@@ -83,6 +83,12 @@ TEST(LevelTests, ListTheLevelsThatArriveAndLeaveTheMissingWay) {
   EXPECT_THAT(tests.levels, ElementsAre(0, 3, 4, 6, 0, 4));
 }
 
+TEST(NodeArrays, LeavesMustFitTheClasses) {
+  const Schema schema{Task::classification, {Feature{}}, {Output{{"a", "b"}, {}, {}}}};
+  EXPECT_THAT([&] { from_arrays(three_leaves(), schema, 1); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("one for each class")));
+}
+
 TEST(Merge, KeepsOnlyTheMetadataThatAllShare) {
   Forest a = forest_of(1, 7);
   Forest b = forest_of(2, 7);
@@ -105,6 +111,9 @@ TEST(Merge, NamesWhatItRefuses) {
   renamed.schema.features[0].name = "age";
   const auto with = [](const Forest& other) { return [=] { merge({forest_of(1, 7), other}); }; };
   EXPECT_THAT(with(renamed), ThrowsMessage<std::invalid_argument>(HasSubstr("'age'")));
+  Forest own_leaves = forest_of(2, 7);
+  own_leaves.estimates_target = false;
+  EXPECT_THAT(with(own_leaves), ThrowsMessage<std::invalid_argument>(HasSubstr("leaf values")));
   EXPECT_THAT(with(forest_of(1, 7)), ThrowsMessage<std::invalid_argument>(HasSubstr("duplicate")));
   EXPECT_THAT(with(forest_of(1, 0)), ThrowsMessage<std::invalid_argument>(HasSubstr("duplicate")));
 }

@@ -16,9 +16,12 @@
 
 #include "random_problem.hpp"
 #include "ranked_table_tests.hpp"
+#include "urwald/inspect/out_of_bag.hpp"
+#include "urwald/predict/predict.hpp"
 #include "urwald/train/blank_forest.hpp"
 #include "urwald/train/level_order.hpp"
 #include "urwald/train/pruning.hpp"
+#include "urwald/train/warm_start.hpp"
 
 namespace urwald::sampling_test {
 namespace {
@@ -234,6 +237,29 @@ TEST(LevelOrders, SmallLevelsArePooledUnlessTheirRowsAgree) {
   EXPECT_TRUE(std::is_sorted(order.begin(), order.end(), std::less_equal<>()));
 }
 
+TEST(LevelOrders, ThreeRowsALevelAreEnoughToTellWhichHalfOfManyClasses) {
+  constexpr std::size_t kLevels = 1000;
+  Random random(2);
+  for (const std::uint32_t half : {4, 20, 50}) {
+    Problem problem = with_levels(3 * kLevels, kLevels, std::size_t{2} * half);
+    for (std::int32_t& label : problem.labels)
+      label = static_cast<std::int32_t>(random.below(2 * half));
+    EXPECT_EQ(distinct_positions(problem, {}), 1U) << half;
+
+    for (std::size_t row = 0; row < problem.rows; ++row) {
+      problem.labels[row] = static_cast<std::int32_t>(row % 2 * half + random.below(half));
+    }
+    const std::vector<std::int32_t> order = positions(problem, {});
+    const auto seen = static_cast<std::int32_t>(distinct_positions(problem, {}));
+    int agreement = 0;  // Of the two halves of the order with the odd and the even levels.
+    for (std::size_t level = 0; level < kLevels; ++level) {
+      if (order[level] == LevelOrder::kUnseen) continue;
+      agreement += (2 * order[level] < seen) == (level % 2 == 0) ? 1 : -1;
+    }
+    EXPECT_GT(std::abs(agreement), 900) << half;
+  }
+}
+
 TEST(LevelOrders, SizeableLevelsWithoutAnEffectStayApartInNoOrder) {
   Random random(4);
   Problem problem = with_levels(12'000, 40, 0);
@@ -355,6 +381,59 @@ TEST(Input, PastALimitNoCellIsRead) {
   schema.features[0].levels.resize(kMaxLevels + 1);
   EXPECT_THAT([&] { detail::check_sizes(unreadable(1, 1), schema); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("levels in column 0: 16777217")));
+}
+
+auto refusal(const char* message) {
+  return ThrowsMessage<std::invalid_argument>(HasSubstr(message));
+}
+
+TEST(Input, ASchemaMustNotContradictItself) {
+  Problem problem(4, 1, 0);
+  problem.schema.outputs[0].classes = {"a", "b"};
+  EXPECT_THAT([&] { fit(problem.dense()); }, refusal("regression, but an output has classes"));
+  problem.schema.features[0].levels = {"a"};
+  EXPECT_THAT([&] { fit(problem.dense()); }, refusal("column 0 is numeric, but has levels"));
+}
+
+TEST(Input, AFittedForestRefusesDataOfAnotherShapeOrTask) {
+  Options options;
+  options.trees = 2;
+  const Forest forest = fit(Problem(4, 2, 2).dense(), options);
+  const Problem narrower(4, 1, 2);
+  EXPECT_THAT([&] { extend(*make_trainer(narrower.dense(), options), forest, 2, 1); },
+              refusal("the number of features"));
+  // Its values are the same numbers as the labels, so the fingerprints agree.
+  EXPECT_THAT([&] { out_of_bag(forest, Problem(4, 2, 0).dense()); },
+              refusal("fitted for classification"));
+}
+
+TEST(Bags, TheOutOfBagErrorOfAWideTableAddsUpAllItsBlocks) {
+  constexpr std::size_t kRows = 5000;
+  constexpr std::size_t kColumns = 20'000;  // So many that a block is 64 rows.
+  Problem problem(kRows, 1, 0);
+  std::iota(problem.cells.begin(), problem.cells.end(), 1);
+  problem.values = problem.cells;
+  Dataset data = problem.sparse();
+  data.table = Table::from_sparse(data.table.sparse(), kRows, kColumns);
+  data.schema.features.resize(kColumns);
+  Options options;
+  options.trees = 1;
+  options.max_depth = 3;
+  const Forest forest = fit(data, options);
+
+  Bag bag;
+  Bagger(forest.sampling).draw(forest.trees[0]->seed(), bag);
+  const std::vector<double> answers = predict(forest, data.table);
+  double squares = 0;
+  double rows = 0;
+  for (std::size_t row = 0; row < kRows; ++row) {
+    if (bag.draws[row] > 0) continue;
+    squares += std::pow(answers[row] - problem.values[row], 2);
+    ++rows;
+  }
+  const double error = out_of_bag(forest, data, {1, {}}).error;
+  EXPECT_NEAR(error, squares / rows, 1e-12 * error);
+  EXPECT_EQ(out_of_bag(forest, data, {2, {}}).error, error);
 }
 
 TEST(Input, APlanFromAFileIsChecked) {

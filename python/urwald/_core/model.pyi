@@ -67,7 +67,6 @@ class Forest:
     tree_scores: list[float]
     seed: int
     table_fingerprint: int
-    target_fingerprint: int
     n_trees: int
     n_features: int
     n_rows: int

@@ -2,7 +2,6 @@
 
 // Formulas that are called with whole arrays: NumPy callbacks, and the C interface.
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <functional>

@@ -25,7 +25,11 @@ inline void check_sizes(const Table& table, const Schema& schema) {
     const std::size_t levels = schema.features[j].levels.size();
     require(levels <= kMaxLevels, "too many levels in column ", j, ": ", levels,
             ", and the limit is ", kMaxLevels);
+    require(levels == 0 || schema.features[j].kind != FeatureKind::numeric, "column ", j,
+            " is numeric, but has levels");
   }
+  require(schema.task == Task::classification || schema.total_classes() == 0,
+          "the task is regression, but an output has classes");
 }
 
 inline void check_target(const Dataset& data) {

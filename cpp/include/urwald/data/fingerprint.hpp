@@ -85,7 +85,7 @@ template <class Part>
 std::uint64_t sum_ranges(std::size_t items, std::size_t step, const Execution& execution,
                          const Part& part) {
   std::atomic<std::uint64_t> sum{0};
-  parallel_for((items + step - 1) / step, execution, [&](std::size_t task, const Worker&) {
+  parallel_for(pieces(items, step), execution, [&](std::size_t task, const Worker&) {
     sum += part(task * step, std::min(items, (task + 1) * step));
   });
   return sum;
@@ -193,6 +193,9 @@ inline void require_training_table(const Forest& forest, const Table& table,
 inline void require_training_data(const Forest& forest, const Dataset& data,
                                   const Execution& execution = {}) {
   require_training_table(forest, data.table, execution);
+  detail::require(data.schema.task == forest.schema.task,
+                  "y is not the training target: the forest was fitted for ",
+                  forest.schema.task == Task::regression ? "regression" : "classification");
   detail::require(target_fingerprint(data, execution) == forest.target_fingerprint,
                   "y is not the training target: the forest was fitted on other values");
 }

@@ -18,7 +18,7 @@ struct Extent {
   std::size_t count = 0;
 
   std::size_t end() const { return first + count; }
-  std::size_t parts(std::size_t size) const { return (count + size - 1) / size; }
+  std::size_t parts(std::size_t size) const { return pieces(count, size); }
   Extent part(std::size_t i, std::size_t size) const {
     return {first + i * size, std::min(size, count - i * size)};
   }

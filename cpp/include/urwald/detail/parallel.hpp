@@ -19,6 +19,11 @@
 
 namespace urwald::detail {
 
+/// How many pieces of this size it takes to hold `whole`.
+constexpr std::size_t pieces(std::size_t whole, std::size_t size) {
+  return (whole + size - 1) / size;
+}
+
 /// The most threads that a loop under `execution` uses; every Worker::index() is below it.
 inline std::size_t thread_count([[maybe_unused]] const Execution& execution) {
 #ifdef _OPENMP

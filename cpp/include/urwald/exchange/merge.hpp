@@ -6,14 +6,14 @@
 #include <iterator>
 #include <stdexcept>
 #include <string>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "urwald/exchange/node_arrays.hpp"
-#include "urwald/exchange/schema_difference.hpp"
 #include "urwald/model/forest.hpp"
+#include "urwald/model/provenance.hpp"
+#include "urwald/model/schema_difference.hpp"
 
 namespace urwald {
 namespace detail {
@@ -25,21 +25,9 @@ inline std::string forest_difference(const Forest& a, const Forest& b) {
   if (!(a.estimates_target && b.estimates_target) && a.criterion != b.criterion) {
     return against("the criterion that sets the leaf values", a.criterion, b.criterion);
   }
+  if (a.estimates_target != b.estimates_target) return "whether the criterion sets the leaf values";
   if (a.aggregation != b.aggregation) return "the aggregation; give them the same one first";
   return {};
-}
-
-inline bool same_data(const Forest& a, const Forest& b) {
-  return a.table_fingerprint != 0 && a.table_fingerprint == b.table_fingerprint &&
-         a.target_fingerprint == b.target_fingerprint;
-}
-
-inline bool same_bags(const Forest& a, const Forest& b) {
-  const auto fields = [](const SamplingPlan& p) {
-    return std::tie(p.rows, p.bootstrap, p.sampling, p.sample_count, p.sample_share,
-                    p.balance_each_bag, p.sample_weights, p.groups, p.labels, p.class_weights);
-  };
-  return same_data(a, b) && fields(a.sampling) == fields(b.sampling);
 }
 
 inline bool same_nodes(const Tree& a, const Tree& b, std::size_t width) {
@@ -121,10 +109,7 @@ inline Forest merge(const std::vector<Forest>& forests) {
                               part.tree_scores.end());
     detail::blend_priors(merged, part);
     detail::keep_shared_metadata(merged, part);
-    if (!detail::same_bags(first, part)) {
-      merged.sampling = {};
-      merged.table_fingerprint = merged.target_fingerprint = 0;
-    }
+    detail::keep_shared_training(merged, part);
   }
   // A tree's own score stays true among other trees, but a forest has all of them or none.
   if (merged.tree_scores.size() != merged.trees.size()) merged.tree_scores.clear();

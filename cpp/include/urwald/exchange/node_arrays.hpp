@@ -89,6 +89,8 @@ inline void check_arrays(const NodeArrays& in, const Schema& schema, std::size_t
   const std::size_t size = in.left.size();
   require_of_tree(size > 0 && size * width < std::numeric_limits<std::uint32_t>::max(),
                   "it must have a node, and fewer than 2^32 values");
+  require_of_tree(width > 0 && (schema.task == Task::regression || width == schema.total_classes()),
+                  "a leaf must have a value, and in classification one for each class");
   require_of_tree(in.right.size() == size && in.feature.size() == size &&
                       in.threshold.size() == size && in.missing_left.size() == size &&
                       in.weight.size() == size && in.values.size() == size * width,
@@ -108,11 +110,6 @@ inline void check_arrays(const NodeArrays& in, const Schema& schema, std::size_t
   for (const FeatureShare& importance : in.importances) {
     require_of_tree(importance.feature < schema.features.size(), "a feature is out of range");
   }
-}
-
-inline bool has_level_order(const NodeArrays& in, std::size_t feature) {
-  return std::any_of(in.level_orders.begin(), in.level_orders.end(),
-                     [&](const LevelOrder& order) { return order.feature == feature; });
 }
 
 }  // namespace detail
@@ -154,7 +151,7 @@ inline Tree from_arrays(const NodeArrays& in, const Schema& schema, std::size_t 
       const auto feature = static_cast<std::size_t>(in.feature[source]);
       require_of_tree(feature < schema.features.size(), "a feature is out of range");
       require_of_tree(schema.features[feature].kind != FeatureKind::categorical ||
-                          detail::has_level_order(in, feature),
+                          find_order(in.level_orders, feature) != nullptr,
                       "a categorical feature has no level order");
       require_of_tree(!std::isnan(in.threshold[source]), "a threshold is NaN");
       node.feature = static_cast<std::uint32_t>(feature);

@@ -6,7 +6,6 @@
 #include <memory>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 #include "urwald/inspect/out_of_bag.hpp"
 #include "urwald/train/trainer.hpp"

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/inspect/bag_matrix.hpp"
 #include "urwald/inspect/matrix_product.hpp"
-#include "urwald/inspect/portion.hpp"
 
 namespace urwald::detail {
 

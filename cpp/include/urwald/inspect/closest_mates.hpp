@@ -31,7 +31,7 @@ inline std::vector<std::uint32_t> leaf_starts(const LeafIndex& index, std::size_
   const std::size_t trees = index.size();
   std::vector<std::uint32_t> starts;
   grow_interruptibly(starts, rows * trees, execution);
-  parallel_for((trees + kLine - 1) / kLine, execution, [&](std::size_t line, const Worker& worker) {
+  parallel_for(pieces(trees, kLine), execution, [&](std::size_t line, const Worker& worker) {
     for (std::size_t tree = line * kLine; tree < std::min(trees, (line + 1) * kLine); ++tree) {
       worker.poll();
       for (NodeId node = 0; node < index[tree].nodes(); ++node) {

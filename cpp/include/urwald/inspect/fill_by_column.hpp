@@ -17,7 +17,7 @@ inline Forest grow_column_forest(const FilledTable& table, std::size_t j,
                                  const std::vector<Feature>& features,
                                  const std::vector<double>& weights, Options options,
                                  const Execution& execution) {
-  const Rows rows = donors(table, j);
+  const RowList rows = donors(table, j);
   const FilledTable others = gather(table, rows, j, execution);
   const std::vector<double> values = gather<double>({table.column(j), table.rows}, rows);
   const std::vector<double> row_weights = gather<double>(weights, rows);
@@ -44,8 +44,8 @@ inline Forest grow_column_forest(const FilledTable& table, std::size_t j,
 }
 
 /// Overwrites column j of the given rows with the answers of that column's forest.
-inline void fill_column(const Forest& forest, FilledTable& table, std::size_t j, const Rows& rows,
-                        const Execution& execution) {
+inline void fill_column(const Forest& forest, FilledTable& table, std::size_t j,
+                        const RowList& rows, const Execution& execution) {
   const FilledTable others = gather(table, rows, j, execution);
   const auto store = [&](const auto& answers) {
     for (std::size_t i = 0; i < rows.size(); ++i) table.column(j)[rows[i]] = answers[i];

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "urwald/data/check_dataset.hpp"
 #include "urwald/detail/tally.hpp"
 #include "urwald/inspect/filled_table.hpp"
 #include "urwald/inspect/leaf_index.hpp"
@@ -25,7 +24,7 @@ inline Forest grow_contrast_forest(const FilledTable& table, const std::vector<F
                                    const Execution& execution) {
   const std::size_t rows = table.rows;
   FilledTable both{2 * rows, std::vector<double>(2 * table.cells.size()),
-                   std::vector<Rows>(table.columns())};
+                   std::vector<RowList>(table.columns())};
   parallel_for(table.columns(), execution, [&](std::size_t j, const Worker&) {
     Random random(derive_seed(~options.seed, j));
     double* shuffled = std::copy_n(table.column(j), rows, both.column(j));
@@ -66,7 +65,7 @@ class ColumnDonors {
 
   /// Overwrites `column` in the given rows, except where no tree finds a donor. A sum over rows
   /// weighted by proximity is a sum over trees of sums within leaves, so large leaves cost no more.
-  void fill(const std::vector<std::vector<NodeId>>& leaves, const Rows& rows, double* column,
+  void fill(const std::vector<std::vector<NodeId>>& leaves, const RowList& rows, double* column,
             const Worker& worker) {
     const std::size_t batch = std::max<std::size_t>((std::size_t{1} << 22) / width_, 1);
     std::vector<double> sums;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <vector>
 
 #include "urwald/data/table.hpp"
@@ -30,17 +29,17 @@ struct FilledTable {
 
 namespace detail {
 
-using Rows = std::vector<std::uint32_t>;
+using RowList = std::vector<std::uint32_t>;
 
 /// Copies the given rows of `table`. Gaps are left as NaN.
 inline FilledTable find_gaps(const Table& table, const std::vector<Feature>& features,
-                             const Rows& rows, const Execution& execution) {
+                             const RowList& rows, const Execution& execution) {
   require(table.layout() != Table::Layout::sparse,
           "imputation needs a dense table, as it fills a dense copy");
   require(table.columns() == features.size(), "X has ", table.columns(), " columns, not ",
           features.size());
   FilledTable copy{rows.size(), std::vector<double>(rows.size() * features.size()),
-                   std::vector<Rows>(features.size())};
+                   std::vector<RowList>(features.size())};
   parallel_for(features.size(), execution, [&](std::size_t j, const Worker&) {
     const Column column = table.column(j);
     for (std::uint32_t i = 0; i < rows.size(); ++i) {
@@ -55,9 +54,9 @@ inline FilledTable find_gaps(const Table& table, const std::vector<Feature>& fea
 
 /// The rows below `rows` that `keeps`.
 template <class Keeps>
-Rows rows_where(std::size_t rows, const Keeps& keeps) {
+RowList rows_where(std::size_t rows, const Keeps& keeps) {
   check_limit(rows, kMaxRows, "rows");
-  Rows kept;
+  RowList kept;
   for (std::uint32_t row = 0; row < rows; ++row) {
     if (keeps(row)) kept.push_back(row);
   }
@@ -65,7 +64,7 @@ Rows rows_where(std::size_t rows, const Keeps& keeps) {
 }
 
 /// The rows whose cell in column j can stand in for a missing one: it was given, and is finite.
-inline Rows donors(const FilledTable& table, std::size_t j) {
+inline RowList donors(const FilledTable& table, std::size_t j) {
   auto gap = table.gaps[j].begin();
   return rows_where(table.rows, [&](std::uint32_t row) {
     const bool missing = gap != table.gaps[j].end() && *gap == row;
@@ -76,7 +75,7 @@ inline Rows donors(const FilledTable& table, std::size_t j) {
 
 /// The given rows of an array with `width` entries for each row; nothing if it is empty.
 template <class T>
-std::vector<T> gather(Span<const T> values, const Rows& rows, std::size_t width = 1) {
+std::vector<T> gather(Span<const T> values, const RowList& rows, std::size_t width = 1) {
   std::vector<T> picked(values.empty() ? 0 : rows.size() * width);
   for (std::size_t i = 0; !values.empty() && i < rows.size(); ++i) {
     std::copy_n(&values[rows[i] * width], width, &picked[i * width]);
@@ -85,57 +84,17 @@ std::vector<T> gather(Span<const T> values, const Rows& rows, std::size_t width 
 }
 
 /// The given rows of every column but `skipped`, which may be past the last.
-inline FilledTable gather(const FilledTable& table, const Rows& rows, std::size_t skipped,
+inline FilledTable gather(const FilledTable& table, const RowList& rows, std::size_t skipped,
                           const Execution& execution) {
   const std::size_t columns = table.columns() - (skipped < table.columns() ? 1 : 0);
   FilledTable part{rows.size(), std::vector<double>(rows.size() * columns),
-                   std::vector<Rows>(columns)};
+                   std::vector<RowList>(columns)};
   parallel_for(columns, execution, [&](std::size_t j, const Worker&) {
     const double* source = table.column(j < skipped ? j : j + 1);
     for (std::size_t i = 0; i < rows.size(); ++i) part.column(j)[i] = source[rows[i]];
   });
   return part;
 }
-
-/// What a column's gaps get at first, and the yardstick for later changes.
-struct RoughFill {
-  double value = 0;   ///< The weighted median, or the commonest level.
-  double spread = 0;  ///< The mean of `distance` from there to the given cells.
-
-  static double distance(const Feature& feature, double a, double b) {
-    return feature.kind == FeatureKind::numeric ? std::abs(a - b) : double(a != b);
-  }
-
-  RoughFill() = default;
-
-  /// Of column j. `weights` are by row, and empty if equal.
-  RoughFill(const FilledTable& table, std::size_t j, const Feature& feature,
-            const std::vector<double>& weights) {
-    Rows rows = donors(table, j);
-    require(!rows.empty(), "column ",
-            feature.name.empty() ? std::to_string(j) : "'" + feature.name + "'",
-            " of X has no finite value to learn from: drop it");
-    const double* cells = table.column(j);
-    const auto weight = [&](std::uint32_t row) { return weights.empty() ? 1 : weights[row]; };
-    double total = 0;
-    for (const std::uint32_t row : rows) total += weight(row);
-    if (feature.kind == FeatureKind::numeric) {
-      std::stable_sort(rows.begin(), rows.end(),
-                       [&](auto a, auto b) { return cells[a] < cells[b]; });
-      double below = 0;
-      value = cells[*std::find_if(rows.begin(), rows.end() - 1,
-                                  [&](auto row) { return (below += weight(row)) >= total / 2; })];
-    } else {
-      std::vector<double> levels(feature.levels.size());
-      for (const std::uint32_t row : rows)
-        levels[static_cast<std::size_t>(cells[row])] += weight(row);
-      value = static_cast<double>(std::max_element(levels.begin(), levels.end()) - levels.begin());
-    }
-    for (const std::uint32_t row : rows) {
-      spread += weight(row) / total * distance(feature, cells[row], value);
-    }
-  }
-};
 
 }  // namespace detail
 }  // namespace urwald

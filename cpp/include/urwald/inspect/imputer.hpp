@@ -26,10 +26,10 @@ class Imputer {
 
   /// A copy of `table` without gaps. Each row's result depends on that row alone.
   FilledTable transform(const Table& table, const Execution& execution = {}) const {
-    const detail::Rows all = detail::rows_where(table.rows(), [](std::size_t) { return true; });
+    const detail::RowList all = detail::rows_where(table.rows(), [](std::size_t) { return true; });
     FilledTable filled = detail::find_gaps(table, state_.features, all, execution);
     detail::fill_roughly(filled, state_.rough);
-    const auto complete = [](const detail::Rows& gaps) { return gaps.empty(); };
+    const auto complete = [](const detail::RowList& gaps) { return gaps.empty(); };
     if (filled.columns() == 1 && state_.options.method == Imputation::iterative) return filled;
     if (std::all_of(filled.gaps.begin(), filled.gaps.end(), complete)) return filled;
     if (state_.options.method == Imputation::iterative) {
@@ -46,7 +46,7 @@ class Imputer {
   void replay_columns(FilledTable& table, const Execution& execution) const {
     constexpr std::size_t kLeastPasses = 3;
     std::vector<std::uint32_t> gaps_in_row(table.rows);
-    for (const detail::Rows& gaps : table.gaps) {
+    for (const detail::RowList& gaps : table.gaps) {
       for (const std::uint32_t row : gaps) ++gaps_in_row[row];
     }
     const std::vector<std::size_t> order = detail::column_order(state_.training);
@@ -55,7 +55,7 @@ class Imputer {
     for (std::size_t step = 0; step < passes * order.size(); ++step) {
       const std::size_t pass = step / order.size();
       const std::size_t j = order[step % order.size()];
-      detail::Rows rows;  // A row's only gap feeds no other, so it waits for the last pass.
+      detail::RowList rows;  // A row's only gap feeds no other, so it waits for the last pass.
       for (const std::uint32_t row : table.gaps[j]) {
         if (gaps_in_row[row] > 1 || pass + 1 == passes) rows.push_back(row);
       }

@@ -9,8 +9,11 @@
 #include <optional>
 #include <vector>
 
+#include "urwald/data/check_dataset.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/inspect/fill_by_column.hpp"
 #include "urwald/inspect/fill_by_proximity.hpp"
+#include "urwald/inspect/rough_fill.hpp"
 
 namespace urwald {
 
@@ -48,18 +51,6 @@ struct ImputerState {
 };
 
 namespace detail {
-
-/// A step of many stages reports only its place among the steps, so that the job has one bar.
-inline Execution at_step(const Execution& whole, std::size_t step, std::size_t steps) {
-  if (!whole.progress) return whole;
-  return {whole.threads, [&whole, step, steps](auto...) { whole.progress(step, steps); }};
-}
-
-inline void fill_roughly(FilledTable& table, const std::vector<double>& rough) {
-  for (std::size_t j = 0; j < table.columns(); ++j) {
-    for (const std::uint32_t row : table.gaps[j]) table.column(j)[row] = rough[j];
-  }
-}
 
 /// missForest's order: the columns with the fewest gaps first.
 inline std::vector<std::size_t> column_order(const FilledTable& training) {
@@ -139,7 +130,7 @@ inline ImputerState learn_to_impute(const Dataset& data, const ImputerOptions& o
   check_weights(data.weights, "sample_weight", "row");
   if (supervised) check_target(data);
 
-  const Rows rows = rows_where(data.table.rows(), [&](std::size_t row) {
+  const RowList rows = rows_where(data.table.rows(), [&](std::size_t row) {
     return data.weights.empty() || data.weights[row] > 0;
   });
   ImputerState state{options,
@@ -167,7 +158,7 @@ inline ImputerState learn_to_impute(const Dataset& data, const ImputerOptions& o
   const auto values = gather(supervised ? data.values : decltype(data.values){}, rows, outputs);
   const Dataset with_target{table.table(), data.schema, labels, values, state.weights, {}};
   const auto gappy = std::count_if(table.gaps.begin(), table.gaps.end(),
-                                   [](const Rows& gaps) { return !gaps.empty(); });
+                                   [](const RowList& gaps) { return !gaps.empty(); });
   state.forests.resize(iterative ? 0 : 1);
   do {
     const std::vector<double> before = table.cells;

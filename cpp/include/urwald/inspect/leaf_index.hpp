@@ -78,9 +78,9 @@ template <class T>
 void grow_interruptibly(std::vector<T>& values, std::size_t size, const Execution& execution) {
   constexpr std::size_t kPiece = std::size_t{1} << 22;
   values.reserve(size);
-  parallel_for(
-      (size + kPiece - 1) / kPiece, {1, execution.progress},
-      [&](std::size_t i, const Worker&) { values.resize(std::min(size, (i + 1) * kPiece)); });
+  parallel_for(pieces(size, kPiece), {1, execution.progress}, [&](std::size_t i, const Worker&) {
+    values.resize(std::min(size, (i + 1) * kPiece));
+  });
 }
 
 /// By tree, the leaf of each row.

@@ -3,14 +3,10 @@
 #include <cstddef>
 #include <vector>
 
+#include "urwald/detail/parallel.hpp"
 #include "urwald/detail/simd.hpp"
 
 namespace urwald::detail {
-
-/// How many pieces of this size it takes to hold `whole`.
-constexpr std::size_t pieces(std::size_t whole, std::size_t size) {
-  return (whole + size - 1) / size;
-}
 
 /// A view of a row-major matrix, or of a part of one.
 template <class T>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +13,7 @@
 #include "urwald/data/fingerprint.hpp"
 #include "urwald/detail/lazy.hpp"
 #include "urwald/inspect/closest_mates.hpp"
+#include "urwald/inspect/left_out.hpp"
 
 namespace urwald {
 
@@ -28,45 +28,6 @@ enum class Closeness : std::uint8_t {
 };
 
 namespace detail {
-
-/// For each training row, a bit for each tree that left it out.
-class LeftOut {
- public:
-  LeftOut(const Forest& forest, const Execution& execution)
-      : words_((forest.trees.size() + 63) / 64), bits_(forest.sampling.rows * words_) {
-    const Bagger bagger(forest.sampling);
-    require(bagger.leaves_rows_out(),
-            "there are no out-of-bag rows: fit with bootstrap=True, or with max_samples");
-    parallel_for(words_, execution, [&](std::size_t word, const Worker& worker) {
-      Bag bag;
-      for (std::size_t bit = 0; bit < 64 && word * 64 + bit < forest.trees.size(); ++bit) {
-        worker.poll();
-        bagger.draw(forest.trees[word * 64 + bit]->seed(), bag);
-        for (std::size_t row = 0; row < bag.draws.size(); ++row) {
-          const bool out = bag.draws[row] == 0 && bagger.takes_part(row);
-          bits_[row * words_ + word] |= std::uint64_t{out} << bit;
-        }
-      }
-    });
-  }
-
-  bool operator()(std::size_t tree, std::size_t row) const {
-    return ((bits_[row * words_ + tree / 64] >> (tree % 64)) & 1) != 0;
-  }
-
-  /// The number of trees that left out both.
-  int both(std::size_t row, std::size_t other) const {
-    int trees = 0;
-    for (std::size_t word = 0; word < words_; ++word) {
-      trees += __builtin_popcountll(bits_[row * words_ + word] & bits_[other * words_ + word]);
-    }
-    return trees;
-  }
-
- private:
-  std::size_t words_;
-  std::vector<std::uint64_t> bits_;
-};
 
 /// What Neighbors::for_each_row hands out.
 struct RowQuery {

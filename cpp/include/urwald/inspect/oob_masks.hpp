@@ -37,10 +37,6 @@ class OobMasks {
     });
   }
 
-  bool is_out(std::size_t tree, std::size_t row) const {
-    return ((bits_[tree][row / 64] >> (row % 64)) & 1) != 0;
-  }
-
   /// Refills `out` with the tree's out-of-bag rows among `count` from `first`, counted from there.
   void rows(std::size_t tree, std::size_t first, std::size_t count,
             std::vector<std::uint32_t>& out) const {

@@ -7,7 +7,7 @@
 
 #include "urwald/data/dataset.hpp"
 #include "urwald/model/forest.hpp"
-#include "urwald/predict/policy.hpp"
+#include "urwald/model/leaf_votes.hpp"
 
 namespace urwald::detail {
 

@@ -9,6 +9,7 @@
 
 #include "urwald/data/dataset.hpp"
 #include "urwald/data/fingerprint.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/inspect/oob_block.hpp"
 #include "urwald/inspect/oob_running_mean.hpp"
 #include "urwald/predict/aggregator.hpp"
@@ -38,6 +39,10 @@ struct OobSums {
   std::vector<double> terms;  ///< Of each tree's score, and then of the forest's.
   std::size_t with_trees = 0;
   std::size_t answered = 0;
+
+  OobSums() = default;
+  explicit OobSums(const OobPass& pass)
+      : curve(pass.forest.trees.size()), terms((curve.size() + 1) * pass.target.terms()) {}
 
   void add(const OobSums& other) {
     for (std::size_t i = 0; i < curve.size(); ++i) curve[i] += other.curve[i];
@@ -74,7 +79,7 @@ OobSums answer_block(const OobPass& pass, LeafFinder& finder, const Worker& work
   const Forest& forest = pass.forest;
   const std::size_t trees = forest.trees.size();
   const std::size_t terms = pass.target.terms();
-  OobSums sums{std::vector<WeightedLoss>(trees), std::vector<double>((trees + 1) * terms)};
+  OobSums sums(pass);
   Block block(pass, finder);
   for (std::size_t tree = 0; tree < trees; ++tree) {
     if (tree % 4 == 0) worker.poll();
@@ -102,6 +107,30 @@ OobSums answer_block(const OobPass& pass, LeafFinder& finder, const Worker& work
   return sums;
 }
 
+/// Fills the rows of `result`. A block's sums grow with the trees, so few are kept at a time.
+inline OobSums answer_blocks(const OobPass& pass, const Execution& execution, OutOfBag& result) {
+  constexpr std::size_t kBlocksForAThread = 64;
+  const std::size_t rows = pass.table.rows();
+  const std::size_t size = oob_block_rows(pass);
+  OobSums sums(pass);
+  PerThread<LeafFinder> finders(execution);
+  const auto add_blocks = [&](std::size_t first, std::size_t count, const Execution& portion) {
+    std::vector<OobSums> parts(count);
+    parallel_for(count, portion, [&](std::size_t i, const Worker& worker) {
+      const std::size_t row = (first + i) * size;
+      LeafFinder& finder = finders.get(worker, pass.forest.schema, pass.table);
+      finder.load(row, std::min(size, rows - row), &worker);
+      parts[i] = OobRunningMean::serves(pass)
+                     ? answer_block<OobRunningMean>(pass, finder, worker, result)
+                     : answer_block<OobBlock>(pass, finder, worker, result);
+    });
+    for (const OobSums& part : parts) sums.add(part);
+  };
+  for_each_portion(pieces(rows, size), kBlocksForAThread * thread_count(execution), execution,
+                   add_blocks);
+  return sums;
+}
+
 }  // namespace detail
 
 /// Evaluates a forest on its own training data, in one pass, by its aggregation or by `policy`.
@@ -123,20 +152,9 @@ inline OutOfBag out_of_bag(const Forest& forest, const Dataset& data,
 
   OutOfBag result;
   result.predictions.resize(table.rows() * forest.width);
-  result.classes.resize(data.labels.size(), -1);
+  if (forest.schema.task == Task::classification) result.classes.resize(data.labels.size(), -1);
   result.weights.resize(table.rows());
-  const std::size_t size = oob_block_rows(pass);
-  std::vector<OobSums> parts((table.rows() + size - 1) / size);
-  PerThread<LeafFinder> finders(execution);
-  parallel_for(parts.size(), execution, [&](std::size_t i, const Worker& worker) {
-    LeafFinder& finder = finders.get(worker, forest.schema, table);
-    finder.load(i * size, std::min(size, table.rows() - i * size), &worker);
-    parts[i] = OobRunningMean::serves(pass)
-                   ? answer_block<OobRunningMean>(pass, finder, worker, result)
-                   : answer_block<OobBlock>(pass, finder, worker, result);
-  });
-  OobSums& sums = parts[0];
-  for (std::size_t i = 1; i < parts.size(); ++i) sums.add(parts[i]);
+  const OobSums sums = answer_blocks(pass, execution, result);
   require(!policy || 2 * sums.answered >= sums.with_trees,
           "the aggregation gave NaN for most rows. Out of bag, the trees that drew a row are NaN, "
           "and it must skip them, as np.nanmean does");

@@ -11,12 +11,12 @@
 #include "urwald/data/dataset.hpp"
 #include "urwald/data/fingerprint.hpp"
 #include "urwald/detail/parallel.hpp"
+#include "urwald/detail/portion.hpp"
+#include "urwald/detail/scratch.hpp"
 #include "urwald/inspect/importance_options.hpp"
-#include "urwald/inspect/portion.hpp"
 #include "urwald/inspect/tree_importance.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/leaf_finder.hpp"
-#include "urwald/predict/scratch.hpp"
 
 namespace urwald {
 namespace detail {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -12,6 +11,13 @@ struct QuadraturePoint {
   double weight = 0;
 };
 
+/// For x up to pi / 2, by its series: the C library's last bit depends on the processor.
+inline double cosine(double x) {
+  double sum = 1;
+  for (int k = 22; k > 0; k -= 2) sum = 1 - sum * x * x / (k * (k - 1));
+  return sum;
+}
+
 /// The Gauss-Legendre rule on [0, 1], which is exact for polynomials of degree below 2 * points.
 inline std::vector<QuadraturePoint> gauss_legendre(std::size_t points) {
   constexpr double kPi = 3.141592653589793;
@@ -19,7 +25,7 @@ inline std::vector<QuadraturePoint> gauss_legendre(std::size_t points) {
   const auto n = static_cast<double>(points);
   std::vector<QuadraturePoint> rule(points);
   for (std::size_t i = 0; 2 * i < points; ++i) {
-    double x = std::cos(kPi * (static_cast<double>(i) + 0.75) / (n + 0.5));
+    double x = cosine(kPi * (static_cast<double>(i) + 0.75) / (n + 0.5));
     double slope = 1;
     for (int step = 0; step < kNewtonSteps; ++step) {
       double value = x;  // Legendre's polynomials at x, by their recurrence.

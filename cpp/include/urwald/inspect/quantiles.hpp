@@ -9,6 +9,7 @@
 
 #include "urwald/inspect/calibration.hpp"
 #include "urwald/inspect/indexed_target.hpp"
+#include "urwald/inspect/leaf_mixture.hpp"
 #include "urwald/inspect/neighbors.hpp"
 
 namespace urwald {

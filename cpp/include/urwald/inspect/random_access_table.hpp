@@ -9,7 +9,7 @@
 #include "urwald/data/table.hpp"
 #include "urwald/detail/parallel.hpp"
 #include "urwald/model/schema.hpp"
-#include "urwald/predict/key_block.hpp"
+#include "urwald/predict/cell_keys.hpp"
 
 namespace urwald::detail {
 
@@ -19,7 +19,7 @@ inline std::vector<double> dense_cells(const Schema& schema, const Table& table,
   constexpr std::size_t kRows = 256;
   const std::size_t columns = table.columns();
   std::vector<double> cells(table.rows() * columns);
-  parallel_for((table.rows() + kRows - 1) / kRows, execution, [&](std::size_t i, const Worker&) {
+  parallel_for(pieces(table.rows(), kRows), execution, [&](std::size_t i, const Worker&) {
     const std::size_t end = std::min(table.rows(), (i + 1) * kRows);
     for (std::uint32_t j = 0; j < columns; ++j) {
       for (std::size_t row = i * kRows; row < end; ++row) {

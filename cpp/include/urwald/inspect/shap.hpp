@@ -9,8 +9,8 @@
 
 #include "urwald/data/table.hpp"
 #include "urwald/detail/parallel.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/detail/simd.hpp"
-#include "urwald/inspect/portion.hpp"
 #include "urwald/inspect/shap_tour.hpp"
 #include "urwald/inspect/tree_sum.hpp"
 #include "urwald/model/forest.hpp"
@@ -114,7 +114,7 @@ inline ShapValues shap_values(const Forest& forest, const Table& table,
   const std::size_t steps = table.rows() / (threads * ShapBlock::kLaneStep);
   const std::size_t lanes = std::clamp(steps * ShapBlock::kLaneStep,  //
                                        ShapBlock::kLaneStep, ShapBlock::kLanes);
-  const std::size_t blocks = (table.rows() + lanes - 1) / lanes;
+  const std::size_t blocks = pieces(table.rows(), lanes);
   const std::size_t row_size = table.columns() * forest.width;
   ShapValues result{std::vector<double>(blocks * lanes * row_size),
                     std::vector<double>(forest.width)};

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "urwald/data/table.hpp"
-#include "urwald/detail/parallel.hpp"
+#include "urwald/detail/math.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/detail/require.hpp"
 #include "urwald/inspect/bag_matrix.hpp"
 #include "urwald/inspect/bag_norms.hpp"
-#include "urwald/inspect/portion.hpp"
 #include "urwald/inspect/quadrature.hpp"
 #include "urwald/inspect/tree_deviations.hpp"
 #include "urwald/inspect/tree_sum.hpp"
@@ -48,7 +48,8 @@ inline double posterior_variance(double estimate, double noise, double most) {
     const double error = low * point.rest + high * point.at;
     const double variance = error * error;
     const double exponent = (variance - peak) * (variance + peak - 2 * estimate);
-    const double density = point.weight * std::exp(-exponent / (2 * noise * noise));
+    const auto power = baseline::splat<baseline::Doubles>(-exponent / (2 * noise * noise));
+    const double density = point.weight * baseline::exp(power)[0];
     mass += density;
     moment += density * variance;
   }

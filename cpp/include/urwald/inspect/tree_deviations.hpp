@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
+#include "urwald/detail/scratch.hpp"
 #include "urwald/inspect/matrix_product.hpp"
 #include "urwald/inspect/tree_sum.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/leaf_finder.hpp"
-#include "urwald/predict/scratch.hpp"
 
 namespace urwald::detail {
 

@@ -7,7 +7,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "urwald/detail/span.hpp"
 #include "urwald/model/leaf_answers.hpp"
 #include "urwald/model/packed_node.hpp"
 #include "urwald/model/tree_draft.hpp"
@@ -54,10 +53,7 @@ class Tree {
 
   /// Null unless this tree splits `feature` as a category.
   const LevelOrder* level_order(std::uint32_t feature) const {
-    const auto& orders = level_orders();
-    const auto found = std::partition_point(
-        orders.begin(), orders.end(), [&](const LevelOrder& o) { return o.feature < feature; });
-    return found != orders.end() && found->feature == feature ? &*found : nullptr;
+    return find_order(level_orders_, feature);
   }
 
   /// The rule of a split, for a cell that is NaN or that its Feature holds().

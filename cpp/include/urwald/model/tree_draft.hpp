@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -13,6 +15,13 @@ struct LevelOrder {
   std::uint32_t feature = 0;
   std::vector<std::int32_t> positions;  ///< By level; levels may share a position.
 };
+
+/// The order of `feature` among `orders`, which ascend by feature; null if it has none.
+inline const LevelOrder* find_order(const std::vector<LevelOrder>& orders, std::size_t feature) {
+  const auto found = std::partition_point(orders.begin(), orders.end(),
+                                          [&](const LevelOrder& o) { return o.feature < feature; });
+  return found != orders.end() && found->feature == feature ? &*found : nullptr;
+}
 
 /// A feature's share of the decrease in impurity over one tree.
 struct FeatureShare {

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "urwald/predict/policy.hpp"
 #include "urwald/predict/ties.hpp"

@@ -5,14 +5,13 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "urwald/detail/buffer.hpp"
 #include "urwald/detail/lanes.hpp"
 #include "urwald/detail/parallel.hpp"
+#include "urwald/detail/scratch.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/key_block.hpp"
-#include "urwald/predict/scratch.hpp"
 
 #define URWALD_KERNELS "urwald/predict/descend.simd.hpp"
 #include "urwald/detail/each_isa.hpp"
@@ -101,12 +100,11 @@ void for_each_range(const Forest& forest, const Table& table, const Execution& e
   check_table(forest, table);
   const std::size_t rows = table.rows();
   if (rows == 0) return;
-  const auto parts = [](std::size_t whole, std::size_t part) { return (whole + part - 1) / part; };
   const std::size_t threads =
-      std::min(thread_count(execution), parts(rows * forest.trees.size(), kWalksWorthAThread));
+      std::min(thread_count(execution), pieces(rows * forest.trees.size(), kWalksWorthAThread));
   const std::size_t limit = std::clamp<std::size_t>(most_rows, 1, block_rows(table));
-  const std::size_t size = parts(rows, parts(parts(rows, limit), threads) * threads);
-  parallel_for(parts(rows, size), execution, [&](std::size_t i, const Worker& worker) {
+  const std::size_t size = pieces(rows, pieces(pieces(rows, limit), threads) * threads);
+  parallel_for(pieces(rows, size), execution, [&](std::size_t i, const Worker& worker) {
     task(i * size, std::min(size, rows - i * size), worker);
   });
 }

@@ -2,7 +2,6 @@
 
 // How the trees' answers become the forest's.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>

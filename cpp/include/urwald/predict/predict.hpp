@@ -3,7 +3,6 @@
 // A forest's answers, row by row. A row gets the same bits alone and in any batch. A `policy`
 // takes the place of the forest's aggregation.
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

@@ -51,11 +51,9 @@ inline void check_problem(const SplitProblem& problem) {
   require(!problem.classifies() || objective.leaf_width == 0 || objective.leaf_width == classes,
           "in classification, the leaf_value of ", name, " must have one value for each of the ",
           classes, " classes, not ", objective.leaf_width, "; a regressor takes any other number");
-  if (problem.monotonic.empty()) return;
-  require(problem.outputs() == 1 && (problem.classifies() || objective.leaf_width <= 1),
-          "Monotonicity constraints are not supported with multiple outputs");
-  require(classes <= 2,
-          "Monotonicity constraints are not supported with multiclass classification");
+  require(problem.monotonic.empty() || problem.classifies() || objective.leaf_width <= 1,
+          "monotonic_cst is not supported with multiple outputs, and the leaf_value of ", name,
+          " has ", objective.leaf_width);
 }
 
 /// The dataset with each row's influence on the criterion's leaf value as its target.

@@ -14,8 +14,9 @@
 #include "urwald/limits.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/policy.hpp"
-#include "urwald/train/bagging.hpp"
 #include "urwald/train/options.hpp"
+#include "urwald/train/plan_sampling.hpp"
+#include "urwald/train/row_weights.hpp"
 
 namespace urwald::detail {
 

@@ -1,23 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <stdexcept>
-#include <tuple>
+#include <string>
 
+#include "urwald/detail/require.hpp"
+#include "urwald/model/provenance.hpp"
+#include "urwald/model/schema_difference.hpp"
 #include "urwald/train/trainer.hpp"
 
 namespace urwald {
-
-/// Whether two forests drew their bags from the same rows by the same plan.
-inline bool same_training(const Forest& a, const Forest& b) {
-  const auto facts = [](const Forest& forest) {
-    const SamplingPlan& plan = forest.sampling;
-    return std::tie(forest.table_fingerprint, forest.target_fingerprint, plan.rows, plan.bootstrap,
-                    plan.sampling, plan.sample_count, plan.sample_share, plan.balance_each_bag,
-                    plan.sample_weights, plan.groups, plan.labels, plan.class_weights);
-  };
-  return facts(a) == facts(b);
-}
 
 /// The trees of `earlier`, which must have the trainer's schema, then the trainer's trees `first`
 /// .. `first + count - 1`. If the two learnt from different rows, the result knows no bags.
@@ -25,13 +16,13 @@ inline Forest extend(const Trainer& trainer, const Forest& earlier, std::size_t 
                      std::size_t count, const Execution& execution = {}) {
   Forest forest = trainer.blank();
   if (!earlier.trees.empty()) {
-    if (earlier.width != forest.width || earlier.estimates_target != forest.estimates_target) {
-      throw std::invalid_argument("trees cannot be added with a criterion of another leaf value");
-    }
-    if (!same_training(earlier, forest)) {
-      forest.sampling = {};
-      forest.table_fingerprint = forest.target_fingerprint = 0;
-    }
+    const std::string difference = schema_difference(earlier.schema, forest.schema);
+    detail::require(difference.empty(),
+                    "trees cannot be added: the earlier data and these differ in ", difference);
+    detail::require(
+        earlier.width == forest.width && earlier.estimates_target == forest.estimates_target,
+        "trees cannot be added with a criterion of another leaf value");
+    detail::keep_shared_training(forest, earlier);
   }
   forest.trees = earlier.trees;
   const auto grown = trainer.grow(first, count, execution);

@@ -32,4 +32,10 @@ inline Execution unmeasured(const Execution& execution) {
   return {execution.threads, [&](std::size_t, std::size_t tasks) { execution.progress(0, tasks); }};
 }
 
+/// A step of many stages reports only its place among the steps, so that the job has one bar.
+inline Execution at_step(const Execution& whole, std::size_t step, std::size_t steps) {
+  if (!whole.progress) return whole;
+  return {whole.threads, [&whole, step, steps](auto...) { whole.progress(step, steps); }};
+}
+
 }  // namespace urwald::detail
