@@ -62,7 +62,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
             Rows with the same value are drawn together, so that no out-of-bag estimate comes from
             a tree that saw the row's group.
         criterion_data : array-like or dataframe with one row for each row of X, optional
-            Passed to a criterion of your own.
+            Passed to a criterion of your own, and to an `oob_score` that has such an argument.
 
         Returns
         -------
@@ -93,6 +93,8 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         else:
             seed = _parameters.seed(self.random_state)
         job.options = self._options(job.dataset, criterion_data, seed, job.classes)
+        job.criterion_data = criterion_data
+        _oob.check_metric(self, job)
         return job
 
     def _options(
@@ -136,7 +138,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         """All that the estimator will know, with the out-of-bag results."""
         forest = forest.with_metadata(job.metadata)
         with progress(self.verbose and bool(self.oob_score), "Out of bag") as report:
-            forest, oob = _oob.finish_fit(self, forest, job.dataset, job.classes or None, report)
+            forest, oob = _oob.finish_fit(self, forest, job, report)
         fitted = Fitted(forest, {} if oob is None else {"oob": oob})
         fitted.adopt(job.reader, job.classes)
         return fitted

@@ -22,7 +22,7 @@ def _class_weights(choice: Any, classes: Array, labels: Array, weights: Array | 
     if not isinstance(choice, Mapping):
         raise ValueError(f"class_weight must have a dict for each output, not {choice!r}")
     # Labels that the data lack are allowed, since a fold may lack a class, unless one is misspelt.
-    names = classes.tolist()
+    names = list(classes) if classes.dtype.kind in "Mm" else classes.tolist()
     unweighted = [name for name in names if name not in choice]
     if unweighted and len(choice) > len(names) - len(unweighted):
         unknown = [name for name in choice if name not in names]

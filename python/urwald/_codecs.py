@@ -1,6 +1,7 @@
 """What a column meant at fit, and how later cells of that column become the core's numbers."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress, repeat
@@ -13,6 +14,8 @@ from urwald._core.model import Feature, FeatureKind
 from urwald._written import check_is_text, datetime_in, number_in, plain_spelling
 
 TIME_TYPES = ("datetime", "duration", "time")
+_FEW_LEVELS = 64  # A column with more may hold ids, which are rightly all new.
+_TELLING_CELLS = 50
 _NOUNS = {"": "numbers", "number": "numbers", "bool": "booleans", "string": "text"}
 
 
@@ -139,6 +142,20 @@ class Codec:
             if not math.isnan(code := self.code(keys[i])):
                 codes[i] = code
         return codes.take(cells.values)
+
+    def warn_if_all_new(self, column: str | int, cells: Cells, codes: Array) -> None:
+        """A new level is missing. If a batch has nothing else, it is likely in another coding."""
+        if len(codes) < _TELLING_CELLS or codes.max() >= 0 or not 0 < len(self.keys) <= _FEW_LEVELS:
+            return
+        cells = _with_keys(cells)
+        keys = [*(cells.keys or ()), None]
+        given = cells.values[np.array([key is not None for key in keys])[cells.values]]
+        if len(given) >= _TELLING_CELLS:
+            warnings.warn(
+                f"No value of column {column!r} is a level seen at fit, so all are taken as "
+                f"missing: it has {keys[given[0]]!r}, and had levels such as {self.keys[0]!r}.",
+                stacklevel=2,
+            )
 
 
 def _used_keys(cells: Cells) -> list[Key]:

@@ -58,10 +58,12 @@ _PARAMETERS = {
         Which of several classes with the same score is predicted.""",
     "oob_score": """bool, str or callable
         Whether to predict each row by the trees that did not draw it. A scorer's name or a
-        `metric(y_true, y_pred)` replaces accuracy or R² in `oob_score_`.""",
+        `metric(y_true, y_pred)` replaces accuracy or R² in `oob_score_`. If the labels are not
+        numbers, a named scorer for two classes takes the second as the positive one.""",
     "warm_start": """bool
         Whether `fit` keeps the trees it has and adds to them. On the same data the result equals
-        one longer fit.""",
+        one longer fit. The columns, their kinds and levels, and the classes stay those of the
+        first fit.""",
     "n_jobs": """int or None
         The number of threads; None or -1 for as many as OpenMP allows. It changes no result.""",
     "random_state": """int, RandomState, Generator or None

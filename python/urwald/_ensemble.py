@@ -46,7 +46,7 @@ class Ensemble(OutOfBag, StandardError, BaseForest):
                 view.random_state = fitted.forest.tree_seed(index)
                 view._fitted = FittedTree(fitted, index)
             fitted.extras["_estimators"] = views
-        return fitted.extras["_estimators"]  # type: ignore[no-any-return]
+        return list(fitted.extras["_estimators"])
 
     @property
     def estimators_samples_(self) -> list[Array]:

@@ -109,6 +109,11 @@ def columns_of(X: Any) -> Columns:
             return _NarwhalsColumns(frame)
         if isinstance(frame, nw.LazyFrame):
             raise TypeError("X is a lazy frame; collect it first, or use urwald.dask")
+        if nw.dependencies.is_pandas_like_series(X):
+            raise ValueError(
+                "X must be a 2D table, but it is a Series. Take one row of a dataframe as "
+                "X.iloc[[i]], and one column as X[[name]]."
+            )
     array = as_array(X, "X")
     if array.ndim < 2 and (array.dtype.names or isinstance(next(array.flat, 0), Mapping)):
         raise TypeError("X holds records or a dict of columns; make a dataframe of them first")

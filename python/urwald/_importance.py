@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, eq=False)
+_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class PermutationImportance:
     """The result of `permutation_importance`, in the order of the columns or of the groups.
 
@@ -39,12 +42,18 @@ class PermutationImportance:
     """
 
     names: list[str]
-    per_tree: Array = field(repr=False)
+    per_tree: Array
     mean: Array
     std: Array
     normalized: Array
     metric: str
-    per_row: Array | None = field(default=None, repr=False)
+    per_row: Array | None = None
+
+    def __repr__(self) -> str:
+        order = np.argsort(-self.mean, kind="stable")
+        shown = [f"{self.names[j]!r} {self.mean[j]:.3g}" for j in order[:_SHOWN]]
+        shown += [f"and {len(order) - _SHOWN} more"] if len(order) > _SHOWN else []
+        return f"PermutationImportance({self.metric}: {', '.join(shown)})"
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """A dataframe of `mean`, `std` and `normalized`, with the most important column first.
@@ -101,11 +110,12 @@ def permutation_importance(
         "neg_brier_score", "neg_mean_squared_error" and "neg_mean_absolute_error".
     metric : str or callable, optional
         By default the misclassification rate or the mean squared error. Otherwise the name of a
-        scikit-learn scorer, or a function ``metric(y_true, y_pred)``. Required if a criterion of
-        your own sets the leaves' values.
+        scikit-learn scorer, a scorer, or a function ``metric(y_true, y_pred)``. Required if a
+        criterion of your own sets the leaves' values.
     greater_is_better : bool, optional
-        Whether the function is a score, whose fall is measured. By default that is assumed if its
-        name ends in "score", as in scikit-learn.
+        Whether the function is a score, whose fall is measured. By default it is tried on good and
+        on shuffled predictions. If a criterion sets the leaves' values, it is taken for a score
+        when its name ends in "score".
     sample_weight : array-like of shape (rows,), optional
         Weights the errors. Out of the bag it defaults to the weights at fit.
     criterion_data : array-like or dataframe, optional

@@ -25,14 +25,19 @@ def learn_labels(y: Array) -> tuple[list[Array], Array]:
     classes, total = [], 0
     for k in range(y.shape[1]):
         distinct, labels[:, k] = distinct_values(y[:, k], "y")
-        if distinct.dtype.kind == "f" and (fractions := distinct[distinct % 1 != 0]).size:
-            raise ValueError(
-                f"Unknown label type: continuous. y has values such as {fractions[0]}; use a "
-                "regressor, or pass the labels as integers or strings."
-            )
+        if distinct.dtype.kind == "f":
+            _refuse_fractions(distinct)
         classes.append(distinct)
         check_limit("y", total := total + len(distinct), "classes")
     return classes, labels
+
+
+def _refuse_fractions(labels: Array) -> None:
+    if (fractions := labels[labels % 1 != 0]).size:
+        raise ValueError(
+            f"Unknown label type: continuous. y has values such as {fractions[0]}; use a "
+            "regressor, or pass the labels as integers or strings."
+        )
 
 
 def known_labels(y: Array, classes: Sequence[Array]) -> Array:
@@ -62,6 +67,8 @@ def accuracy(y: Any, predicted: Array, sample_weight: Any) -> float:
         distinct, codes = distinct_values(given, "y")
         if isinstance(distinct[0], str) != isinstance(found[0], str) and not (given == found).any():
             raise ValueError(f"y has labels like {distinct[0]!r}, but the forest {found[0]!r}")
+        if found.dtype.kind != "O" and distinct.dtype.kind == "f":
+            _refuse_fractions(distinct)
         right &= distinct[codes] == found
     return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 

@@ -80,6 +80,9 @@ class ForestNeighbors:
         self._rows = copy_rows(dataset)
         self._training().neighbors(self.forest._threads(), None)
 
+    def __repr__(self) -> str:
+        return f"ForestNeighbors({type(self.forest).__name__}, {self._size} training rows)"
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_built"}
 

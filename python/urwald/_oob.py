@@ -11,11 +11,13 @@ import numpy as np
 from urwald import _aggregation, _oob_metrics
 from urwald._cells import Array
 from urwald._core import predict as core
-from urwald._core.model import Dataset, Forest
+from urwald._core.model import Forest
+from urwald._oob_metrics import Target
 from urwald._plain_data import saveable
 from urwald._prediction import value_shape
 from urwald._progress import Progress
 from urwald._signature import signature
+from urwald._training import Job
 
 
 @saveable
@@ -42,23 +44,25 @@ def check_before_fit(estimator: Any) -> None:
                 "oob_score=True"
             )
         return
-    if (
-        not estimator.bootstrap
-        and estimator.max_samples is None
-        and estimator.sampling != "balanced"
-    ):
+    # Balanced sampling would leave rows out, but none of the smallest class.
+    if not estimator.bootstrap and estimator.max_samples is None:
         raise ValueError(
             "Out of bag estimation only available if bootstrap=True, or with max_samples"
         )
-    _oob_metrics.check_metric(estimator.oob_score)
+    _oob_metrics.check_name(estimator.oob_score, "oob_score")
+
+
+def check_metric(estimator: Any, job: Job) -> None:
+    """The same for the metric, once the target has been read."""
+    metric = estimator.oob_score
+    if _oob_metrics.reads_criterion_data(metric) and job.criterion_data is None:
+        raise ValueError("the oob_score metric takes criterion_data, but fit was given none")
+    if metric and isinstance(metric, str):
+        _oob_metrics.check_suits(metric, Target.of(job.dataset, job.classes))
 
 
 def finish_fit(
-    estimator: Any,
-    forest: Forest,
-    dataset: Dataset,
-    classes: list[Array] | None,
-    progress: Progress | None,
+    estimator: Any, forest: Forest, job: Job, progress: Progress | None
 ) -> tuple[Forest, OobResult | None]:
     """The forest with its policies and its trees' scores, and the out-of-bag results if wanted."""
     forest = _aggregation.with_policies(forest, *_aggregation.policies_of(estimator))
@@ -71,7 +75,7 @@ def finish_fit(
             f"the criterion {forest.criterion!r} chooses the leaf values, so predictions need not "
             "estimate y and have no default score: pass a metric as oob_score"
         )
-    classes = classes or []
+    dataset, classes = job.dataset, job.classes
     function = estimator._policy_function()
     policy = _aggregation.as_policy(function, classes) if function else None
     oob = core.out_of_bag(forest, dataset, estimator._threads(), progress, policy)
@@ -80,14 +84,15 @@ def finish_fit(
     if unscored := int(np.isnan(oob["predictions"][:: forest.width]).sum()):
         warnings.warn(
             f"Some inputs do not have OOB scores: {unscored} of {len(predictions)} rows are NaN "
-            "and are not scored. More trees would leave each row out of some bag.",
+            "and are not scored, as every tree drew them. More trees help, unless the sampling "
+            "has no other row or group to draw.",
             stacklevel=4,
         )
     score = oob["score"]
     if not is_default:
-        score = _oob_metrics.score(
-            metric, dataset, classes, predictions, oob["classes"], oob["weights"]
-        )
+        data = job.criterion_data if _oob_metrics.reads_criterion_data(metric) else None
+        answers = predictions, oob["classes"], oob["weights"]
+        score = _oob_metrics.score(metric, Target.of(dataset, classes), *answers, data)
     result = OobResult(_policies(estimator), predictions, score, oob["curve"])
     return forest.with_scores(oob["tree_scores"]), result
 

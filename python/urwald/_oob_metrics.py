@@ -1,11 +1,14 @@
-"""Scores out-of-bag predictions with a scorer or a metric that the user chose."""
+"""Scores known predictions with a scorer or a metric that the user chose."""
 
 import inspect
-from typing import Any
+import re
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import _safe_indexing
 
 from urwald._aggregation import by_output
 from urwald._cells import Array
@@ -22,6 +25,24 @@ _NEED_PROBABILITIES = {
     "roc_auc_score",
     "top_k_accuracy_score",
 }
+_FOR_QUANTITIES = re.compile("error|deviance|variance|r2")  # In the names of scorers.
+_TRIAL_ROWS = 256
+
+
+class Target(NamedTuple):
+    """Class indices or values, with a column for each output, and the labels of each output."""
+
+    y: Array
+    classes: list[Array]
+
+    @classmethod
+    def of(cls, dataset: Dataset, classes: list[Array]) -> Self:
+        """The target of a dataset."""
+        return cls(np.asarray(dataset.labels if classes else dataset.values), classes)
+
+    def at(self, rows: Array) -> "Target":
+        """That of some rows."""
+        return Target(self.y[rows], self.classes)
 
 
 class _KnownValues(RegressorMixin, BaseEstimator):
@@ -48,24 +69,64 @@ class _KnownClasses(ClassifierMixin, BaseEstimator):
         return self.shares if len(self.classes) == 1 else by_output(self.shares, self.classes)
 
 
-def check_metric(metric: Any) -> None:
+def check_name(metric: Any, parameter: str) -> None:
     """Refuse a name that is no scorer's."""
-    if isinstance(metric, str):
-        _scorer(metric)
+    if isinstance(metric, str) and metric not in _names():
+        raise ValueError(f"{parameter}={metric!r} is not among sklearn.metrics.get_scorer_names()")
+
+
+def check_suits(metric: str, target: Target) -> None:
+    """Refuse a scorer that cannot score this target."""
+    rows = trial_rows(target)
+    sample = target.at(rows)
+    try:
+        score(metric, sample, *fair_answers(sample), np.ones(len(rows)))
+    except (AttributeError, TypeError, ValueError) as error:
+        why = error if isinstance(error, ValueError) else "it is for another kind of target"
+        if len(target.classes) == 1 and len(target.classes[0]) > 2:
+            why = f"y has {len(target.classes[0])} classes, and {why}"
+        variants = [name for name in _names() if name.startswith(f"{metric}_")]
+        advice = f" Its variants are {', '.join(map(repr, variants))}." if variants else ""
+        raise ValueError(
+            f"oob_score={metric!r} cannot score this y: {str(why).rstrip('.')}.{advice}"
+        ) from error
+
+
+def trial_rows(target: Target) -> Array:
+    """A few rows, among which is every class."""
+    spread = np.arange(0, len(target.y), len(target.y) // _TRIAL_ROWS + 1)
+    firsts = [np.unique(y, return_index=True)[1] for y in target.y.T if target.classes]
+    return np.unique(np.concatenate([spread, *firsts]))
+
+
+def fair_answers(target: Target) -> tuple[Array, Array]:
+    """Predictions and classes halfway from the mean to the truth, where any metric is defined."""
+    truth = target.y
+    if target.classes:
+        pairs = zip(truth.T, target.classes, strict=True)
+        truth = np.hstack([y[:, None] == np.arange(len(labels)) for y, labels in pairs])
+    answers = truth / 2 + truth.mean(axis=0) / 2
+    return answers if target.classes or truth.shape[1] > 1 else answers[:, 0], target.y
+
+
+def _names() -> list[str]:
+    from sklearn.metrics import get_scorer_names  # Slow to import, and seldom needed.
+
+    return list(get_scorer_names())
+
+
+def is_scorer(metric: Any) -> bool:
+    """Whether a function takes (estimator, X, y), and so gives more for a better estimator."""
+    return next(iter(inspect.signature(metric).parameters), None) == "estimator"
 
 
 def _scorer(metric: Any) -> Any:
     """A scorer's name, a scorer, or a metric of (y_true, y_pred), as a scorer."""
-    from sklearn import metrics  # Slow to import, and seldom needed.
+    from sklearn import metrics
 
     if isinstance(metric, str):
-        if metric not in metrics.get_scorer_names():
-            raise ValueError(
-                f"oob_score={metric!r} is not the name of a scorer; "
-                "sklearn.metrics.get_scorer_names() lists them"
-            )
         return metrics.get_scorer(metric)
-    if next(iter(inspect.signature(metric).parameters), None) == "estimator":
+    if is_scorer(metric):
         return metric
     inner = getattr(metric, "func", metric)
     ranks = any(inner is getattr(metrics, name, None) for name in _NEED_PROBABILITIES)
@@ -74,31 +135,45 @@ def _scorer(metric: Any) -> Any:
 
 def score(
     metric: Any,
-    dataset: Dataset,
-    classes: list[Array],
+    target: Target,
     predictions: Array,
     codes: Array,
     weights: Array,
+    criterion_data: Any = None,
 ) -> float:
-    """The metric over the rows that have weight. `codes` are the predicted classes, flat."""
-    scored = weights > 0
-    if not scored.any():
+    """The metric over the rows that have weight. `codes` are the predicted classes."""
+    scored = np.flatnonzero(weights > 0)
+    if not len(scored):
         return np.nan
+    y = target.y[scored]
     known: BaseEstimator
-    if dataset.labels is not None:
-        y = labels_of(dataset.labels[scored].ravel(), classes)
-        labels = labels_of(codes.reshape(len(scored), -1)[scored].ravel(), classes)
+    if classes := _classes_for(metric, target.classes):
+        y = labels_of(y.ravel(), classes)
+        labels = labels_of(codes.reshape(len(weights), -1)[scored].ravel(), classes)
         known = _KnownClasses(labels, predictions[scored], classes)
     else:
-        y = np.asarray(dataset.values)[scored]
         y = y[:, 0] if y.shape[1] == 1 else y
         known = _KnownValues(predictions[scored])
     weights = weights[scored]
     keywords = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
     if keywords and callable(metric) and not _takes_weights(metric):
         raise ValueError("the rows have weights, so the metric must take a sample_weight argument")
+    if criterion_data is not None:
+        metric = partial(metric, criterion_data=_safe_indexing(criterion_data, scored))
     with sklearn.config_context(enable_metadata_routing=False):
         return float(_scorer(metric)(known, np.empty((len(y), 0)), y, **keywords))
+
+
+def _classes_for(metric: Any, classes: list[Array]) -> list[Array]:
+    """A named scorer gets indices for labels that are no numbers: it sorts them many times."""
+    if not isinstance(metric, str) or _FOR_QUANTITIES.search(metric):
+        return classes
+    return [c if c.dtype.kind in "fiub" else np.arange(len(c)) for c in classes]
+
+
+def reads_criterion_data(metric: Any) -> bool:
+    """Whether a metric asks for that argument by name."""
+    return callable(metric) and "criterion_data" in inspect.signature(metric).parameters
 
 
 def _takes_weights(metric: Any) -> bool:

@@ -90,9 +90,13 @@ class TableReader:
 
     def _column(self, columns: Columns, j: int, source: int) -> Array:
         try:
-            return self._codecs.get(j, _NUMBER).encode(columns.cells(source))
+            codec, cells = self._codecs.get(j, _NUMBER), columns.cells(source)
+            values = codec.encode(cells)
         except _CELL_ERRORS as error:
             raise _in_column(self.names or columns.names, j, error) from None
+        if codec.has_levels:
+            codec.warn_if_all_new(self.names[j] if self.names else j, cells, values)
+        return values
 
     def _order(self, names: list[str] | None, width: int) -> Sequence[int]:
         """Where each feature is among the given columns."""

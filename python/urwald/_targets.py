@@ -98,6 +98,14 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     """Valid weights by row."""
     if sample_weight is None:
         return None
+    weights = weights_by_row(sample_weight, rows)
+    if rows and not weights.any():
+        raise ValueError("sample_weight is zero in row 0 and in every other row")
+    return weights
+
+
+def weights_by_row(sample_weight: Any, rows: int) -> Array:
+    """The same for a part of a table, in which all may be zero."""
     array = as_array(sample_weight, "sample_weight")
     array = np.full(rows, array) if array.ndim == 0 else array
     if array.ndim != 1:
@@ -105,8 +113,6 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     _require_rows(array, rows, "sample_weight")
     weights = finite_numbers(array, "sample_weight")
     refuse_first(weights < 0, weights, "sample_weight", "it cannot be negative")
-    if rows and not weights.any():
-        raise ValueError("sample_weight is zero in row 0 and in every other row")
     return weights
 
 

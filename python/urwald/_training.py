@@ -30,6 +30,7 @@ class Job:
     earlier: Fitted | None = None
     metadata: dict[str, str] = field(default_factory=dict)
     options: Options = field(default_factory=Options)
+    criterion_data: Any = None
 
 
 def read_job(

@@ -279,3 +279,22 @@ def test_a_scripts_criteria_reach_other_processes_by_name(tmp_path):
     here = urwald.RandomForestClassifier(2, criterion=Tsallis(), random_state=0).fit(X, LABELS)
     assert_same_forests(loaded, here)
     assert_same_forests(clone(loaded).fit(X, LABELS), here)
+
+
+@pytest.mark.parametrize("criterion", [lambda p: (p**2).sum(axis=-1), lambda p: 0.5])
+def test_an_impurity_that_no_cut_lowers_fails_the_check(criterion):
+    with pytest.raises(ValueError, match="its sign"):
+        urwald.check_criterion(criterion, LABELS)
+
+
+def test_errors_name_the_data_or_the_code_that_is_lacking(tmp_path):
+    class Scaled(SquaredError):
+        def statistics(self, y, data):
+            return {"y": y * data}
+
+    X, tree = VALUES[:, None], urwald.DecisionTreeRegressor(criterion=Scaled())
+    with pytest.raises(TypeError, match="no criterion_data"):
+        tree.fit(X, VALUES)
+    tree.fit(X, VALUES, criterion_data=VALUES).save(tmp_path / "tree")
+    with pytest.raises(ValueError, match="holds no code"):
+        urwald.load(tmp_path / "tree").fit(X, VALUES, criterion_data=VALUES)

@@ -204,6 +204,12 @@ def test_errors_reach_the_caller_and_keep_the_earlier_fit(client):
     before = model_bytes(forest)
     with pytest.raises(ValueError, match="y contains NaN"):
         urwald.dask.fit(forest, lazy(X), np.where(Y == 3, np.nan, Y))
+    last = np.arange(len(X)) == len(X) - 1
+    place = f"partition {lazy(X).numblocks[0] - 1}: .* at row {lazy(X).chunks[0][-1] - 1};"
+    with pytest.raises(ValueError, match=place):
+        urwald.dask.fit(urwald.RandomForestRegressor(2), lazy(X), np.where(last, np.nan, Y))
+    with pytest.raises(ValueError, match=place):
+        urwald.dask.fit(forest, lazy(X), Y, sample_weight=np.where(last, -1, 1))
     with pytest.raises(ValueError, match="X has 1200 rows and y has 1199"):
         urwald.dask.fit(forest, lazy(X), Y[1:])
     with pytest.raises(ValueError, match="quantile forest needs X in memory"):

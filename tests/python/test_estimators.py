@@ -340,7 +340,7 @@ def test_a_saved_model_keeps_its_class_and_parameters(tmp_path):
     loaded = urwald.load(tmp_path / "model")
     assert type(loaded) is urwald.ExtraTreesClassifier
     assert loaded.get_params() == forest.get_params()
-    assert_array_equal(loaded.fit(X.round(1), LABELS).apply(X), forest.apply(X))
+    assert_array_equal(loaded.fit(X.round(1), LABELS).apply(X.round(1)), forest.apply(X.round(1)))
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,8 @@ def permutation(rows, tree):
 def test_permutations_are_uniform_and_differ_between_trees():
     X, seen = np.arange(3.0)[:, None], []
     forest = urwald.ExtraTreesRegressor(600).fit(X, X[:, 0])
-    permutation_importance(
-        forest, X, X[:, 0], False, metric=lambda _, answers: seen.append(tuple(answers)) or 0.0
-    )
+    metric = {"metric": lambda _, answers: seen.append(tuple(answers)) or 0.0}
+    permutation_importance(forest, X, X[:, 0], False, greater_is_better=False, **metric)
     counts = Counter(order for order in seen if order != (0, 1, 2))
     assert set(counts) == set(itertools.permutations(range(3))) - {(0, 1, 2)}
     assert all(70 < count < 130 for count in counts.values())
@@ -246,3 +245,20 @@ def test_verbose_shows_a_bar_for_each_call(table, capsys):
     shown = capsys.readouterr().err
     for title in ("Permuting columns", "SHAP values", "Standard errors"):
         assert f"{title}: 100%" in shown
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        metrics.make_scorer(metrics.accuracy_score),
+        metrics.make_scorer(metrics.zero_one_loss, greater_is_better=False),
+        lambda y, answers: np.mean(y == answers),
+        lambda y, answers: np.mean(y != answers),
+    ],
+)
+def test_a_useful_column_scores_above_zero_whichever_way_the_metric_runs(table, metric):
+    X, y = table[0], np.where(table[1] > 1, "high", "low")
+    forest = urwald.RandomForestClassifier(3, random_state=0).fit(X, y)
+    expected = permutation_importance(forest, X, y)
+    assert_allclose(permutation_importance(forest, X, y, metric=metric).mean, expected.mean)
+    assert repr(expected).startswith("PermutationImportance(rise in misclassification rate: 'str")

@@ -1,8 +1,10 @@
 """Out-of-bag results against NumPy on the trees' answers, and the ways they can mislead."""
 
+import datetime
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import trim_mean
@@ -171,6 +173,8 @@ def test_any_scikit_learn_metric(metric, function, takes, weights):
     ("settings", "message"),
     [
         ({"oob_score": "auc"}, "get_scorer_names"),
+        ({"oob_score": "roc_auc"}, "another kind of target"),
+        ({"oob_score": lambda y, answers, criterion_data: 0}, "was given none"),
         ({"bootstrap": False}, "only available"),
         ({"bootstrap": False, "oob_score": False, "n_estimators": "auto"}, "only available"),
         ({"aggregation": lambda answers: answers.mean(axis=1)}, "nanmean"),
@@ -179,6 +183,42 @@ def test_any_scikit_learn_metric(metric, function, takes, weights):
 def test_what_has_no_out_of_bag_result_is_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         fit(VALUES, **settings)
+
+
+def test_a_score_that_would_lack_the_smallest_class_is_refused():
+    with pytest.raises(ValueError, match="only available"):
+        fit(LABELS, sampling="balanced", bootstrap=False)
+
+
+def test_a_scorer_for_two_classes_is_refused_for_three_before_any_tree_grows(monkeypatch):
+    monkeypatch.delattr("urwald._base.Trainer")
+    with pytest.raises(ValueError, match=r"3 classes.*'roc_auc_ovr'"):
+        fit(LABELS, oob_score="roc_auc")
+
+
+@pytest.mark.parametrize("scorer", ["f1", "roc_auc", "balanced_accuracy"])
+@pytest.mark.parametrize("labels", [("no", "yes"), (datetime.date.min, datetime.date.max)])
+def test_a_named_scorer_takes_labels_of_any_type(scorer, labels):
+    y = (VALUES > 1).astype(int)
+    named = np.array(labels, dtype=object)[y]
+    assert fit(named, oob_score=scorer).oob_score_ == fit(y, oob_score=scorer).oob_score_
+
+
+def test_a_metric_gets_the_criterion_data_of_the_scored_rows():
+    class Scaled(urwald.Criterion):
+        def statistics(self, y, data):
+            return {"y": y * data}
+
+        def impurity(self, s):
+            return -((s.y / s.weight) ** 2)
+
+    def metric(y, answers, criterion_data):
+        return np.sum(answers * criterion_data)
+
+    forest = RandomForestRegressor(3, criterion=Scaled(), oob_score=metric, random_state=0)
+    answers = forest.fit(X, VALUES, criterion_data=pd.Series(WEIGHTS)).oob_prediction_
+    assert np.isnan(answers).any()
+    assert forest.oob_score_ == pytest.approx(np.nansum(answers * WEIGHTS))
 
 
 def test_rows_that_are_never_out_are_not_scored():

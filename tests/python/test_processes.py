@@ -107,5 +107,8 @@ def test_ten_thousand_rounds_leak_nothing():
         gc.collect()
         return memory()[1]
 
-    warm = resident_after(500)
-    assert resident_after(10_000) - warm < 10_000 * 50
+    def work():
+        warm = resident_after(500)
+        assert resident_after(10_000) - warm < 10_000 * 50
+
+    in_child(work)  # It has none of the threads that other tests have left running.

@@ -44,6 +44,7 @@ def test_a_gap_first_seen_at_predict_goes_to_the_heavier_child(y):
     assert_array_equal(tree.predict([[0], [1], [np.nan], [2], [3]]), [*y[:2], 0, *y[2:]])
 
 
+@pytest.mark.filterwarnings("ignore:No value of column")
 def test_a_new_level_is_missing(mixed):
     X, _, forest = mixed
     unknown = forest.predict(X.assign(kind="f"))
@@ -183,3 +184,15 @@ def test_a_huge_sparse_matrix_is_never_made_dense():
 def test_bad_rows_are_named(kind, arguments, message):
     with pytest.raises(ValueError, match=message):
         kind(2).fit(**{"X": np.eye(4), "y": [0, 1, 0, 1], **arguments})
+
+
+def test_a_batch_in_which_no_level_is_known_is_reported(recwarn):
+    X = pd.DataFrame({"month": ["may", "jun"] * 50})
+    tree = DecisionTreeClassifier().fit(X, [0, 1] * 50)
+    tree.predict(X.replace("may", "jul"))
+    tree.predict(X.assign(month=None))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'month'.* missing: it has 'May'"):
+        tree.predict(X.assign(month=X.month.str.title()))
+    with pytest.raises(ValueError, match=r"X\.iloc\[\[i\]\]"):
+        tree.predict(X.iloc[0])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from urwald._core.model import Task
-from urwald._criteria._criterion import Criterion
+from urwald._criteria._criterion import CompiledCriterion, Criterion
 from urwald._criteria._names import BUILT_IN, look_up
 from urwald._frames import as_array
 
@@ -34,7 +34,8 @@ def check_criterion(criterion: Any, y: Any, data: Any = None, *, task: str | Non
     TypeError
         If the criterion is incomplete or cannot be traced.
     ValueError
-        If a statistic, a gain or a leaf value is NaN or of the wrong shape.
+        If a statistic, a gain or a leaf value is NaN or of the wrong shape, or if no cut lowers
+        the impurity.
 
     Examples
     --------
@@ -56,6 +57,16 @@ def check_criterion(criterion: Any, y: Any, data: Any = None, *, task: str | Non
         X[:, 0] = target.reshape(rows, -1)[:, 0].argsort().argsort()
     forest = kinds[task](4, criterion=criterion, max_features=1, min_samples_split=2)
     forest.set_params(max_samples=min(rows, _ROWS), random_state=0).fit(X, y, criterion_data=data)
+    name, code = look_up(criterion)
+    is_impurity = not isinstance(code, CompiledCriterion) and (
+        callable(code) or hasattr(code, "impurity")
+    )
+    splits = any(tree.get_n_leaves() > 1 for tree in forest.estimators_)
+    if is_impurity and splits and not forest.feature_importances_.any():
+        raise ValueError(
+            f"no cut lowers the impurity of criterion {name!r}; an impurity must be least in a "
+            "pure node, so look at its sign"
+        )
 
 
 def _usual_task(criterion: Any, kind: str) -> Task:

@@ -74,6 +74,11 @@ def look_up(criterion: Any) -> tuple[str, Any]:
     if isinstance(criterion, str):
         if (name := _ALIASES.get(criterion, criterion)) in BUILT_IN:
             return name, _core.criteria.builtin(name)
+        if name not in CRITERIA and name.endswith(" (your own)"):
+            raise ValueError(
+                f"a model file holds no code, so it lacks its criterion, {name}: pass that again "
+                "with set_params(criterion=...)"
+            )
         if name not in CRITERIA:
             raise ValueError(
                 f"unknown criterion {name!r}; choose from {available_criteria()}, or register it "

@@ -65,7 +65,15 @@ def read_statistics(criterion: Any, dataset: Dataset, data: Any) -> Statistics:
     y = target.reshape(rows, -1).astype(float if dataset.labels is None else np.intp)
     y = y[:, 0] if y.shape[1] == 1 else y
     if hasattr(criterion, "statistics"):
-        return _stacked(criterion.statistics(y, data), rows)
+        try:
+            return _stacked(criterion.statistics(y, data), rows)
+        except (AttributeError, TypeError) as error:
+            if data is None and "NoneType" in str(error):
+                raise TypeError(
+                    f"the statistics of {type(criterion).__name__} use their data, but no "
+                    "criterion_data was given"
+                ) from error
+            raise
     if dataset.labels is None:
         return _stacked({"y": y}, rows)
     classes = sum(len(output.classes) for output in dataset.schema.outputs)

@@ -32,7 +32,8 @@ def score_shard(
     merged = _core.exchange.merge([_core.io.from_bytes(model, forest.n_jobs) for model in others])
     forest._fitted = fitted = Fitted(merged)
     fitted.adopt(blank.reader, blank.classes)
-    dataset = fitted.dataset(*concatenate(pieces)[:3])
+    X, y, sample_weight, _, data = concatenate(pieces)
+    dataset = fitted.dataset(X, y, sample_weight)
     rows = dataset.table.rows
     weights = np.ones(rows) if dataset.weights is None else dataset.weights
 
@@ -54,7 +55,9 @@ def score_shard(
         return ShardScore(weights.sum(), 1 - error, error)
     values = values if fitted.classes else values.reshape(rows, *value_shape(fitted.forest))
     metric = "r2" if is_default else metric
-    score = _oob_metrics.score(metric, dataset, fitted.classes, values, codes, weights)
+    target = _oob_metrics.Target.of(dataset, fitted.classes)
+    data = data if _oob_metrics.reads_criterion_data(metric) else None
+    score = _oob_metrics.score(metric, target, values, codes, weights, data)
     return ShardScore(weights.sum(), score, error)
 
 

@@ -69,7 +69,9 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
     template = template_of(estimator)
     shared = delayed(template, traverse=False)
     parts = partitions_of(rows, client)
-    surveys = client.gather(client.compute([delayed(survey)(part, shared) for part in parts]))
+    surveys = client.gather(
+        client.compute([delayed(survey)(part, i, shared) for i, part in enumerate(parts)])
+    )
     blank = blank_model(surveys, estimator._task)
 
     workers = client.scheduler_info(n_workers=-1)["workers"].values()

@@ -14,7 +14,7 @@ from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._labels import learn_labels, output_of
 from urwald._tables import TableReader, read_table
-from urwald._targets import distinct_values, target_matrix
+from urwald._targets import distinct_values, finite_numbers, target_matrix, weights_by_row
 from urwald._training import _input_dtype
 from urwald.dask._partitions import Rows
 
@@ -31,12 +31,21 @@ class Survey(NamedTuple):
     metadata: tuple[tuple[str, str], ...] = ()
 
 
-def survey(part: Rows, template: BaseForest) -> Survey:
-    """Read one partition."""
-    if part.X.shape[0] == 0:
-        return Survey(0)
+def survey(part: Rows, number: int, template: BaseForest) -> Survey:
+    """Read one partition, and refuse a bad row while its place can still be told."""
+    try:
+        return _read(part, template) if part.X.shape[0] else Survey(0)
+    except ValueError as error:
+        raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _read(part: Rows, template: BaseForest) -> Survey:
     reader, table = read_table(part.X, template.categorical_features)
     target, _ = target_matrix(part.y, table.rows)
+    if template._task is Task.regression:
+        finite_numbers(target, "y")
+    if part.sample_weight is not None:
+        weights_by_row(part.sample_weight, table.rows)
     is_sparse = scipy.sparse.issparse(part.X)
     return Survey(
         table.rows,

@@ -34,6 +34,8 @@ def proximity(neighbors: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib Axes
     """
+    if hasattr(neighbors, "fit"):
+        raise TypeError("A forest keeps no rows to map: pass ForestNeighbors(forest, X_train)")
     on_scale = None
     if hasattr(neighbors, "proximity"):
         fitted = model_of(neighbors.forest)
