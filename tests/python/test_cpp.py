@@ -62,7 +62,7 @@ def with_subdirectory(tmp_path_factory):
 
 @pytest.fixture
 def plants():
-    frame = pd.read_csv(PLANTS, sep="\t", float_precision="round_trip")
+    frame = pd.read_csv(PLANTS, sep="\t")
     return frame, frame.pop("species")
 
 
