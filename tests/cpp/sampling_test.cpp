@@ -436,6 +436,36 @@ TEST(Bags, TheOutOfBagErrorOfAWideTableAddsUpAllItsBlocks) {
   EXPECT_EQ(out_of_bag(forest, data, {2, {}}).error, error);
 }
 
+TEST(Bags, TheOutOfBagScoreDoesNotDependOnTheTargetsUnit) {
+  Problem problem(200, 1, 0);
+  std::iota(problem.cells.begin(), problem.cells.end(), 0);
+  Options options;
+  options.trees = 10;
+  const auto score = [&](double unit) {
+    for (std::size_t row = 0; row < 200; ++row)
+      problem.values[row] = std::sin(problem.cells[row] / 3) * unit;
+    return out_of_bag(fit(problem.dense(), options), problem.dense()).score;
+  };
+  for (const Aggregation aggregation : {Aggregation::mean, Aggregation::oob_weighted}) {
+    options.aggregation = aggregation;
+    const double plain = score(1);
+    EXPECT_LT(plain, 0.999);
+    for (const double unit : {0x1p-900, 0x1p990}) EXPECT_NEAR(score(unit), plain, 1e-12);
+  }
+  EXPECT_THAT([&] { score(1e305); }, refusal("y is too large: row 1"));
+}
+
+TEST(Bags, ARowOfSeveralOutputsWeighsTheProductOfItsClasses) {
+  Problem problem(5, 1, 2);
+  problem.schema.outputs.push_back({{"a", "b", "c"}, {}, {}});
+  problem.labels = {0, 0, 1, 0, 1, 1, 0, 2, 1, 0};
+  Options options;
+  options.class_weights = {1e200, 2e200, 1e200, 4e200, 0};
+  const SamplingPlan plan = plan_sampling(problem.dense(), options);
+  EXPECT_THAT(detail::row_weights(plan), ElementsAre(0.125, 0.25, 1, 0, 0.25));
+  EXPECT_TRUE(plan.sample_weights.empty());
+}
+
 TEST(Input, APlanFromAFileIsChecked) {
   SamplingPlan plan;
   plan.rows = 2;

@@ -49,7 +49,9 @@ inline void check_target(const Dataset& data) {
     }
   }
   for (std::size_t i = 0; !classification && i < size; ++i) {
-    if (std::isfinite(data.values[i])) continue;
+    if (std::abs(data.values[i]) <= kMaxTarget) continue;
+    require(!std::isfinite(data.values[i]), "y is too large: row ", i / outputs, " has ",
+            data.values[i], ", and the limit is ", kMaxTarget);
     refuse("y contains ", std::isnan(data.values[i]) ? "NaN" : "infinity", ", first in row ",
            i / outputs);
   }

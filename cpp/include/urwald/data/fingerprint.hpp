@@ -180,7 +180,8 @@ inline std::uint64_t target_fingerprint(const Dataset& data, const Execution& ex
 inline void require_training_table(const Forest& forest, const Table& table,
                                    const Execution& execution = {}) {
   detail::require(forest.table_fingerprint != 0,
-                  "this forest has no one training table: it was merged or imported");
+                  "this model has no one training table: it was merged, imported or warm-started "
+                  "on other rows, or is one tree taken from a forest");
   detail::require(forest.sampling.rows == 0 || table.rows() == forest.sampling.rows,
                   "X is not the training table: it has ", table.rows(),
                   " rows, and the forest was fitted on ", forest.sampling.rows);

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "urwald/limits.hpp"
 #include "urwald/model/schema.hpp"
 #include "urwald/model/tree.hpp"
 #include "urwald/model/tree_draft.hpp"
@@ -89,6 +90,7 @@ inline void check_arrays(const NodeArrays& in, const Schema& schema, std::size_t
   const std::size_t size = in.left.size();
   require_of_tree(size > 0 && size * width < std::numeric_limits<std::uint32_t>::max(),
                   "it must have a node, and fewer than 2^32 values");
+  check_limit(schema.features.size(), kMaxColumns, "columns");
   require_of_tree(width > 0 && (schema.task == Task::regression || width == schema.total_classes()),
                   "a leaf must have a value, and in classification one for each class");
   require_of_tree(in.right.size() == size && in.feature.size() == size &&

@@ -77,6 +77,7 @@ class OobRunningMean {
     const double* targets = pass_.target.values() + finder_.first();
     const double* weights = pass_.target.weights() + finder_.first();
     const double centre = pass_.target.centre(0);
+    const double scale = pass_.target.scale(0);
     std::array<double, 4> own{};
     double newcomers = 0;
     for (const std::uint32_t row : rows_) {
@@ -88,7 +89,8 @@ class OobRunningMean {
       losses_[row] = weight * (error * error);
       newcomers += weight * kFlags[trees == 1];
       own[0] += weight;
-      OobTarget::add_moments(weight, value - targets[row], targets[row] - centre, &own[1]);
+      OobTarget::add_moments(weight, (value - targets[row]) * scale,
+                             (targets[row] - centre) * scale, &own[1]);
     }
     weight_ += newcomers;
     std::copy(own.begin(), own.end(), terms);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
@@ -16,7 +18,8 @@ namespace urwald::detail {
 ///
 /// A score comes from `terms()` sums over rows. The first is the weight. In classification the
 /// second is the weight of the wrong rows; in regression each output has its squared error, and the
-/// first and second moments of its target about the overall mean.
+/// first and second moments of its target about the overall mean, all scaled so that no square
+/// overflows or vanishes.
 class OobTarget {
  public:
   /// Both must outlive it.
@@ -26,18 +29,26 @@ class OobTarget {
         outputs_(schema_.outputs.size()),
         classifies_(schema_.task == Task::classification),
         weights_(forest.sampling.sample_weights),
-        centres_(outputs_) {
+        centres_(outputs_),
+        scales_(outputs_, 1) {
     weights_.resize(data.table.rows(), 1);
     const double largest = *std::max_element(weights_.begin(), weights_.end());
     double total = 0;
     for (std::size_t row = 0; row < weights_.size(); ++row) {
       weights_[row] = forest.sampling.takes_part(row) ? weights_[row] / largest : 0;
       total += weights_[row];
-      for (std::size_t k = 0; !classifies_ && k < outputs_; ++k) {
-        centres_[k] += weights_[row] * value(row, k);
-      }
     }
-    for (double& centre : centres_) centre /= total;
+    for (std::size_t k = 0; !classifies_ && k < outputs_; ++k) {
+      double size = std::numeric_limits<double>::min();
+      for (std::size_t row = 0; row < weights_.size(); ++row) {
+        if (weights_[row] > 0) size = std::max(size, std::abs(value(row, k)));
+      }
+      scales_[k] = std::ldexp(1.0, -std::ilogb(size));
+      for (std::size_t row = 0; row < weights_.size(); ++row) {
+        centres_[k] += weights_[row] * value(row, k) * scales_[k];
+      }
+      centres_[k] = centres_[k] / total / scales_[k];
+    }
   }
 
   std::size_t terms() const { return classifies_ ? 2 : 1 + 3 * outputs_; }
@@ -46,8 +57,9 @@ class OobTarget {
   const double* values() const { return data_.values.data(); }
   const std::int32_t* labels() const { return data_.labels.data(); }
   double centre(std::size_t output) const { return centres_[output]; }
+  double scale(std::size_t output) const { return scales_[output]; }  ///< A power of two.
 
-  /// Adds to the three terms of one output.
+  /// Adds to the three terms of one output. `error` and `centred` are times its scale().
   static void add_moments(double weight, double error, double centred, double* sums) {
     sums[0] += weight * square(error);
     sums[1] += weight * centred;
@@ -78,7 +90,9 @@ class OobTarget {
     if (w == 0) return;
     sums[0] += w;
     for (std::size_t k = 0; k < outputs_; ++k) {
-      add_moments(w, values[k] - value(row, k), value(row, k) - centres_[k], sums + 1 + 3 * k);
+      const double y = value(row, k);
+      add_moments(w, (values[k] - y) * scales_[k], (y - centres_[k]) * scales_[k],
+                  sums + 1 + 3 * k);
     }
   }
 
@@ -108,7 +122,7 @@ class OobTarget {
       const double spread = sums[3 + 3 * k] - square(sums[2 + 3 * k]) / sums[0];
       if (spread > kRounding * sums[3 + 3 * k]) {
         total += 1 - error / spread;
-      } else if (error <= square(kRounding * centres_[k]) * sums[0]) {
+      } else if (error <= square(kRounding * centres_[k] * scales_[k]) * sums[0]) {
         total += 1;
       }
     }
@@ -126,6 +140,7 @@ class OobTarget {
   bool classifies_;
   std::vector<double> weights_;
   std::vector<double> centres_;
+  std::vector<double> scales_;
 };
 
 }  // namespace urwald::detail

@@ -4,12 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "urwald/data/table.hpp"
 #include "urwald/detail/buffer.hpp"
-#include "urwald/detail/require.hpp"
+#include "urwald/limits.hpp"
 #include "urwald/model/schema.hpp"
 #include "urwald/model/tree.hpp"
 #include "urwald/predict/cell_keys.hpp"
@@ -95,8 +94,7 @@ class KeyBlock {
 
   void allocate(std::size_t count) {
     const std::size_t capacity = (count + kStripeRows - 1) / kStripeRows * kStripeRows;
-    require(place(capacity) <= std::numeric_limits<std::uint32_t>::max(),
-            "this call takes tables of fewer than 2^26 - 1 columns");
+    check_limit(table_->columns(), kMaxColumns, "columns");  // A key's place has 32 bits.
     capacity_ = 0;
     Key* keys = keys_.reserve(place(capacity));
     // Dense rows overwrite every key, so only the tiles that they leave out need a value.

@@ -41,7 +41,8 @@ struct Options {
   Sampling sampling = Sampling::uniform;
   std::optional<std::size_t> sample_count;  ///< Draws for a tree, or else
   std::optional<double> sample_share;       ///< the same as a share of the rows.
-  std::vector<double> class_weights;        ///< By class of a single output. Empty for none.
+  /// By class, those of several outputs side by side: a row weighs their product. Empty for none.
+  std::vector<double> class_weights;
   bool balance_each_bag = false;
 
   Aggregation aggregation = Aggregation::mean;

@@ -11,6 +11,7 @@
 #include "urwald/detail/require.hpp"
 #include "urwald/model/sampling_plan.hpp"
 #include "urwald/train/options.hpp"
+#include "urwald/train/row_weights.hpp"
 
 namespace urwald {
 namespace detail {
@@ -39,6 +40,27 @@ inline std::vector<std::uint32_t> joint_labels(const Dataset& data) {
   return joint;
 }
 
+/// By joint label, the product of its classes' weights, up to a common factor.
+inline std::vector<double> joint_weights(const Dataset& data,
+                                         const std::vector<std::uint32_t>& joint,
+                                         const std::vector<double>& by_class) {
+  const std::size_t outputs = data.schema.outputs.size();
+  if (outputs == 1 || by_class.empty()) return by_class;
+  std::vector<std::size_t> rows(*std::max_element(joint.begin(), joint.end()) + std::size_t{1});
+  for (std::size_t row = 0; row < joint.size(); ++row) rows[joint[row]] = row;
+  std::vector<double> weights(rows.size(), 1);
+  const double* of_output = by_class.data();
+  for (std::size_t output = 0; output < outputs; ++output) {
+    const auto factor = [&](std::size_t i) {
+      return of_output[data.labels[rows[i] * outputs + output]];
+    };
+    for (std::size_t i = 0; i < rows.size(); ++i) weights[i] = factor(i) > 0 ? weights[i] : 0;
+    multiply_weights(weights, factor);
+    of_output += data.schema.outputs[output].classes.size();
+  }
+  return weights;
+}
+
 /// Weights that are all the same say nothing, and are dropped.
 inline void drop_if_equal(std::vector<double>& weights) {
   if (std::adjacent_find(weights.begin(), weights.end(), std::not_equal_to<>()) == weights.end()) {
@@ -56,9 +78,10 @@ inline void check_sampling_options(const Schema& schema, const Options& options)
           "sampling by class (stratified or balanced) needs classification with one output");
   require(!options.balance_each_bag || classification, "class_weight needs classification");
   if (options.class_weights.empty()) return;
-  require(one_label, "class_weight needs classification with one output");
+  require(classification, "class_weight needs classification");
   require(options.class_weights.size() == schema.total_classes(), "class_weight has ",
           options.class_weights.size(), " weights for ", schema.total_classes(), " classes");
+  check_weights(options.class_weights, "class_weight", "class");
 }
 
 }  // namespace detail
@@ -78,6 +101,7 @@ inline SamplingPlan plan_sampling(const Dataset& data, const Options& options) {
   plan.groups = detail::number_distinct(data.groups.size(),
                                         [&](std::size_t row) { return data.groups[row]; });
   if (plan.needs_labels()) plan.labels = detail::joint_labels(data);
+  plan.class_weights = detail::joint_weights(data, plan.labels, options.class_weights);
   check_plan(plan);
 
   detail::drop_if_equal(plan.sample_weights);
