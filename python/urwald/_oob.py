@@ -12,6 +12,7 @@ from urwald import _aggregation, _oob_metrics
 from urwald._cells import Array
 from urwald._core import predict as core
 from urwald._core.model import Forest
+from urwald._metric_trials import check_suits
 from urwald._oob_metrics import Target
 from urwald._plain_data import saveable
 from urwald._prediction import value_shape
@@ -58,7 +59,7 @@ def check_metric(estimator: Any, job: Job) -> None:
     if _oob_metrics.reads_criterion_data(metric) and job.criterion_data is None:
         raise ValueError("the oob_score metric takes criterion_data, but fit was given none")
     if metric and isinstance(metric, str):
-        _oob_metrics.check_suits(metric, Target.of(job.dataset, job.classes))
+        check_suits(metric, Target.of(job.dataset, job.classes))
 
 
 def finish_fit(

@@ -25,8 +25,9 @@ _NEED_PROBABILITIES = {
     "roc_auc_score",
     "top_k_accuracy_score",
 }
-_FOR_QUANTITIES = re.compile("error|deviance|variance|r2")  # In the names of scorers.
-_TRIAL_ROWS = 256
+# In the names of scikit-learn's scorers and metrics.
+_FOR_QUANTITIES = re.compile("error|deviance|variance|r2")
+_NEED_EVERY_CLASS = re.compile("log_loss|brier|top_k")
 
 
 class Target(NamedTuple):
@@ -71,45 +72,12 @@ class _KnownClasses(ClassifierMixin, BaseEstimator):
 
 def check_name(metric: Any, parameter: str) -> None:
     """Refuse a name that is no scorer's."""
-    if isinstance(metric, str) and metric not in _names():
+    if isinstance(metric, str) and metric not in scorer_names():
         raise ValueError(f"{parameter}={metric!r} is not among sklearn.metrics.get_scorer_names()")
 
 
-def check_suits(metric: str, target: Target) -> None:
-    """Refuse a scorer that cannot score this target."""
-    rows = trial_rows(target)
-    sample = target.at(rows)
-    try:
-        score(metric, sample, *fair_answers(sample), np.ones(len(rows)))
-    except (AttributeError, TypeError, ValueError) as error:
-        why = error if isinstance(error, ValueError) else "it is for another kind of target"
-        if len(target.classes) == 1 and len(target.classes[0]) > 2:
-            why = f"y has {len(target.classes[0])} classes, and {why}"
-        variants = [name for name in _names() if name.startswith(f"{metric}_")]
-        advice = f" Its variants are {', '.join(map(repr, variants))}." if variants else ""
-        raise ValueError(
-            f"oob_score={metric!r} cannot score this y: {str(why).rstrip('.')}.{advice}"
-        ) from error
-
-
-def trial_rows(target: Target) -> Array:
-    """A few rows, among which is every class."""
-    spread = np.arange(0, len(target.y), len(target.y) // _TRIAL_ROWS + 1)
-    firsts = [np.unique(y, return_index=True)[1] for y in target.y.T if target.classes]
-    return np.unique(np.concatenate([spread, *firsts]))
-
-
-def fair_answers(target: Target) -> tuple[Array, Array]:
-    """Predictions and classes halfway from the mean to the truth, where any metric is defined."""
-    truth = target.y
-    if target.classes:
-        pairs = zip(truth.T, target.classes, strict=True)
-        truth = np.hstack([y[:, None] == np.arange(len(labels)) for y, labels in pairs])
-    answers = truth / 2 + truth.mean(axis=0) / 2
-    return answers if target.classes or truth.shape[1] > 1 else answers[:, 0], target.y
-
-
-def _names() -> list[str]:
+def scorer_names() -> list[str]:
+    """The names that scikit-learn knows."""
     from sklearn.metrics import get_scorer_names  # Slow to import, and seldom needed.
 
     return list(get_scorer_names())
@@ -145,16 +113,27 @@ def score(
     scored = np.flatnonzero(weights > 0)
     if not len(scored):
         return np.nan
-    y = target.y[scored]
+    y, predictions = target.y[scored], predictions[scored]
+    codes, weights = codes.reshape(len(weights), -1)[scored], weights[scored]
     known: BaseEstimator
     if classes := _classes_for(metric, target.classes):
-        y = labels_of(y.ravel(), classes)
-        labels = labels_of(codes.reshape(len(weights), -1)[scored].ravel(), classes)
-        known = _KnownClasses(labels, predictions[scored], classes)
+        # A rare class is often missing from the rows that one tree left out.
+        name = _library_name(metric) if len(classes) == 1 else ""
+        absent = np.flatnonzero(np.bincount(y[:, 0], minlength=len(classes[0])) == 0)
+        if len(absent) and _NEED_EVERY_CLASS.search(name):  # Each gets a row without weight.
+            y, codes = (np.append(indices, absent) for indices in (y, codes))
+            certain = absent[:, None] == np.arange(len(classes[0]))
+            predictions, weights = (
+                np.vstack([predictions, certain]),
+                np.pad(weights, (0, len(absent))),
+            )
+        y, labels = labels_of(y.ravel(), classes), labels_of(codes.ravel(), classes)
+        if name.startswith("roc_auc_ov") and 0 < len(absent) < len(classes[0]) - 1:
+            predictions, classes = _without(predictions, absent), [np.delete(classes[0], absent)]
+        known = _KnownClasses(labels, predictions, classes)
     else:
         y = y[:, 0] if y.shape[1] == 1 else y
-        known = _KnownValues(predictions[scored])
-    weights = weights[scored]
+        known = _KnownValues(predictions)
     keywords = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
     if keywords and callable(metric) and not _takes_weights(metric):
         raise ValueError("the rows have weights, so the metric must take a sample_weight argument")
@@ -162,6 +141,24 @@ def score(
         metric = partial(metric, criterion_data=_safe_indexing(criterion_data, scored))
     with sklearn.config_context(enable_metadata_routing=False):
         return float(_scorer(metric)(known, np.empty((len(y), 0)), y, **keywords))
+
+
+def _library_name(metric: Any) -> str:
+    """The name of a scorer or a function of scikit-learn; empty for anything else."""
+    if isinstance(metric, str):
+        return metric
+    is_theirs = inspect.isfunction(metric) and metric.__module__.startswith("sklearn.")
+    return metric.__name__ if is_theirs else ""
+
+
+def _without(shares: Array, classes: Array) -> Array:
+    """The probabilities given that the class is none of these; even where no other has a share."""
+    some = np.delete(shares, classes, axis=1)
+    some[~some.any(axis=1)] = 1
+    # Dividing the other rows by a sum that is 1 but for rounding would break their ties.
+    changed = shares[:, classes].any(axis=1)
+    some[changed] /= some[changed].sum(axis=1, keepdims=True)
+    return some
 
 
 def _classes_for(metric: Any, classes: list[Array]) -> list[Array]:

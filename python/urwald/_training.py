@@ -85,9 +85,10 @@ def count_features(choice: Any, total: int) -> int:
 
 def _directions(constraints: Any, names: list[str]) -> list[int]:
     if isinstance(constraints, Mapping):
-        if unknown := [name for name in constraints if name not in names]:
+        if unknown := [name for name in constraints if str(name) not in names]:
             raise ValueError(f"monotonic_cst has {unknown}, which are not columns of X")
-        constraints = [constraints.get(name, 0) for name in names]
+        by_name = {str(name): direction for name, direction in constraints.items()}
+        constraints = [by_name.get(name, 0) for name in names]
     directions = np.asarray(constraints)
     if directions.shape != (len(names),):
         raise ValueError(

@@ -11,7 +11,8 @@ from urwald._cells import Array
 from urwald._core.inspect import Loss
 from urwald._core.model import Dataset
 from urwald._fitted import Fitted
-from urwald._oob_metrics import Target, check_name, fair_answers, is_scorer, score, trial_rows
+from urwald._metric_trials import prefers_the_truth
+from urwald._oob_metrics import Target, check_name, is_scorer, score
 from urwald._prediction import value_shape
 
 TreeError = Callable[[Array, Array, Array], float]
@@ -57,8 +58,8 @@ def tree_metric(
         name = getattr(getattr(metric, "func", metric), "__name__", "the metric")
         if greater_is_better is None and is_scorer(metric):
             greater_is_better = True
-        if greater_is_better is None and fitted.forest.estimates_target:
-            greater_is_better = _prefers_the_truth(measure, target)
+        if greater_is_better is None and fitted.forest.estimates_target and data.table.rows:
+            greater_is_better = prefers_the_truth(measure, target)
         if greater_is_better is None:
             greater_is_better = name.endswith("score")
         name = ("fall in " if greater_is_better else "rise in ") + name
@@ -74,13 +75,3 @@ def tree_metric(
         return sign * measure(rows, answers, votes, weights if len(weights) else np.ones(len(rows)))
 
     return name, None, error
-
-
-def _prefers_the_truth(measure: Callable[..., float], target: Target) -> bool | None:
-    """Whether good answers get more than the same answers shuffled; None if that does not tell."""
-    rows = trial_rows(target)
-    answers, codes = fair_answers(target.at(rows))
-    order, weights = np.random.default_rng(0).permutation(len(rows)), np.ones(len(rows))
-    good = measure(rows, answers, codes, weights)
-    bad = measure(rows, answers[order], codes[order], weights)
-    return good > bad if abs(good - bad) > 1e-9 * abs(bad) else None

@@ -307,3 +307,13 @@ def test_auto_stops_at_the_first_size_where_the_error_has_settled(y):
 @pytest.mark.parametrize("y", [np.zeros(200, int), np.full(200, 0.1)], ids=["class", "value"])
 def test_auto_takes_the_fewest_trees_for_a_constant_target(y):
     assert fit(y, n_estimators="auto", oob_score=False).n_estimators_ == 100
+
+
+@pytest.mark.parametrize("scorer", ["neg_log_loss", metrics.log_loss, "roc_auc_ovr", "roc_auc_ovo"])
+def test_a_class_without_scored_rows_does_not_trouble_a_metric_of_probabilities(scorer):
+    y = np.where(np.arange(200) < 2, -1, LABELS)
+    expected = fit(y[2:], X=X[2:], oob_score=scorer).oob_score_
+    assert fit(y, y >= 0, oob_score=scorer).oob_score_ == pytest.approx(expected)
+    importance = urwald.permutation_importance(fit(y, n_estimators=6), X, y, metric=scorer)
+    assert np.isfinite(importance.per_tree).all()
+    assert importance.mean[0] > 0

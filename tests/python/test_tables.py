@@ -196,3 +196,9 @@ def test_a_batch_in_which_no_level_is_known_is_reported(recwarn):
         tree.predict(X.assign(month=X.month.str.title()))
     with pytest.raises(ValueError, match=r"X\.iloc\[\[i\]\]"):
         tree.predict(X.iloc[0])
+
+
+def test_a_constraint_finds_a_column_whose_label_is_a_number():
+    X = pd.DataFrame({2024: [0, 1, 2, 3], 2023: 0})
+    forest = regressor(monotonic_cst={2024: 1}, min_samples_split=2).fit(X, [4, 3, 2, 1])
+    assert np.ptp(forest.predict(X)) == 0
