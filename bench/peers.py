@@ -129,6 +129,7 @@ class OnnxRuntime(Estimator):
 
     def fit(self, X, y):
         import onnxruntime
+
         from urwald.export import to_onnx
 
         options = onnxruntime.SessionOptions()

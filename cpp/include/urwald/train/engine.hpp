@@ -43,7 +43,9 @@ class Engine final : public Trainer {
         fused_(fused_criterion(data_.schema, options_)),
         bagger_(blank_.sampling),
         rules_(options_, data_.schema),
-        searches_(fused_ == Fused::none ? general_searches(data_, options_.criterion, options_.monotonic) : fused_searches()),
+        searches_(fused_ == Fused::none
+                      ? general_searches(data_, options_.criterion, options_.monotonic)
+                      : fused_searches()),
         orderer_(searches_.order_by ? *searches_.order_by : data_, options_, execution),
         set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
     const bool regression = data_.schema.task == Task::regression;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -32,11 +31,7 @@ struct TreeSetting {
   std::vector<LevelOrder> orders;
   std::vector<bool> barred;  ///< The features outside the tree's subspace; empty if it has all.
 
-  const LevelOrder* order_of(std::uint32_t feature) const {
-    const auto found = std::partition_point(
-        orders.begin(), orders.end(), [&](const LevelOrder& o) { return o.feature < feature; });
-    return found != orders.end() && found->feature == feature ? &*found : nullptr;
-  }
+  const LevelOrder* order_of(std::uint32_t feature) const { return find_order(orders, feature); }
 };
 
 /// A node that waits to be split, with all that its subtree depends on. Its rows are planes of

@@ -7,7 +7,6 @@
 #include <limits>
 #include <vector>
 
-#include "urwald/data/scale.hpp"
 #include "urwald/detail/parallel.hpp"
 #include "urwald/model/schema.hpp"
 #include "urwald/split/search.hpp"

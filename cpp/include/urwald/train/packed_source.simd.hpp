@@ -112,7 +112,7 @@ class PackedSource final : public FeatureSource {
         }
       }
       for (std::size_t c = 0; c < features.size(); ++c) {
-        Vector<std::uint32_t, 4 * kRows> words;
+        Vector<std::uint32_t, 4 * kRows> words{};
         URWALD_UNROLL for (std::size_t i = 0; i < kRows; ++i) words[i] =
             load_word(rows[i] + bytes[c]);
         std::memcpy(to + c * stride + first, &words, sizeof words);

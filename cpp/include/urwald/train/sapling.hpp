@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <stdexcept>
 #include <vector>
 
 #include "urwald/data/scale.hpp"
+#include "urwald/limits.hpp"
 #include "urwald/model/tree_draft.hpp"
 #include "urwald/split/search.hpp"
 
@@ -15,9 +15,8 @@ namespace urwald::detail {
 
 /// A leaf finds its values by a 32-bit index.
 inline void require_room(std::size_t values) {
-  if (values > std::numeric_limits<std::uint32_t>::max()) {
-    throw std::length_error("the leaves of one tree would hold more than 2^32 values");
-  }
+  check_limit(values, std::numeric_limits<std::uint32_t>::max(),
+              "values in the leaves of one tree");
 }
 
 /// A tree, or a part of one, while it grows: its splits are still between ranks.
