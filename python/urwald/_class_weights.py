@@ -1,4 +1,4 @@
-"""`class_weight` as the core's weights by class, or as part of the weights by row."""
+"""`class_weight` as the core's weights by class."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -35,10 +35,6 @@ def _class_weights(choice: Any, classes: Array, labels: Array, weights: Array | 
     return result
 
 
-def _balances_each_bag(class_weight: Any, bootstrap: bool) -> bool:
-    return bool(bootstrap) and isinstance(class_weight, str) and class_weight != "balanced"
-
-
 def _choices_by_output(class_weight: Any, outputs: int) -> list[Any]:
     if isinstance(class_weight, str):
         return [class_weight] * outputs
@@ -51,27 +47,14 @@ def _choices_by_output(class_weight: Any, outputs: int) -> list[Any]:
     return choices
 
 
-def fold_class_weights(
-    dataset: Dataset, class_weight: Any, bootstrap: bool, classes: list[Array]
-) -> Dataset:
-    """With several outputs, a row's weight is multiplied by that of each of its classes."""
-    if class_weight is None or _balances_each_bag(class_weight, bootstrap):
-        return dataset
-    assert dataset.labels is not None
-    weights: Any = 1.0 if dataset.weights is None else dataset.weights
-    choices = _choices_by_output(class_weight, len(classes))
-    for choice, known, labels in zip(choices, classes, dataset.labels.T, strict=True):
-        weights = weights * _class_weights(choice, known, labels, dataset.weights)[labels]
-    return Dataset(dataset.table, dataset.schema, dataset.labels, None, weights, dataset.groups)
-
-
 def weigh_classes(options: Options, class_weight: Any, dataset: Dataset, classes: Any) -> None:
-    """Put `class_weight` into the options, unless it is in the rows' weights already."""
-    if _balances_each_bag(class_weight, options.bootstrap):
+    """Put `class_weight` into the options, with the classes of all outputs side by side."""
+    if options.bootstrap and class_weight == "balanced_subsample":
         options.balance_each_bag = True
-    elif class_weight is not None and len(outputs := dataset.schema.outputs) == 1:
-        classes = classes or [classes_of(outputs[0])]
+    elif class_weight is not None:
+        classes = classes or list(map(classes_of, dataset.schema.outputs))
         assert dataset.labels is not None
-        (choice,) = _choices_by_output(class_weight, 1)
-        weights = _class_weights(choice, classes[0], dataset.labels.ravel(), dataset.weights)
-        options.class_weights = weights.tolist()
+        choices = _choices_by_output(class_weight, len(classes))
+        outputs = zip(choices, classes, dataset.labels.T, strict=True)
+        weights = [_class_weights(*output, dataset.weights) for output in outputs]
+        options.class_weights = np.concatenate(weights).tolist()

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from urwald._cells import Array
-from urwald._class_weights import fold_class_weights
 from urwald._core.model import Dataset, Output, Sampling, Schema, Table, Task
 from urwald._core.train import Options, Splitter
 from urwald._fitted import Fitted
@@ -60,8 +59,6 @@ def read_job(
         schema = Schema(Task.regression, reader.features, [Output()] * target.shape[1])
         classes = []
         dataset = Dataset(table, schema, None, finite_numbers(target, "y"), weights, groups)
-    if len(classes) > 1:
-        dataset = fold_class_weights(dataset, estimator.class_weight, estimator.bootstrap, classes)
     return Job(dataset, reader, classes, earlier, _input_dtype(X, table))
 
 

@@ -317,3 +317,17 @@ def test_a_class_without_scored_rows_does_not_trouble_a_metric_of_probabilities(
     importance = urwald.permutation_importance(fit(y, n_estimators=6), X, y, metric=scorer)
     assert np.isfinite(importance.per_tree).all()
     assert importance.mean[0] > 0
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", [{1: 3}, {0: 2}]])
+def test_class_weights_of_several_outputs_do_not_weigh_the_score(class_weight):
+    y = np.c_[VALUES > 2, LABELS]
+    forest = fit(y, WEIGHTS, class_weight=class_weight, n_estimators=300)
+    right = (forest.oob_decision_function_.argmax(axis=1) == y).all(axis=1)
+    assert forest.oob_score_ == pytest.approx(np.average(right, weights=WEIGHTS))
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e299])
+def test_r_squared_does_not_depend_on_the_unit(unit):
+    unit = 2.0 ** np.round(np.log2(unit))
+    assert fit(VALUES * unit).oob_score_ == pytest.approx(fit(VALUES).oob_score_)
