@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
+#include "urwald/detail/parallel.hpp"
 #include "urwald/detail/random.hpp"
 #include "urwald/model/tree_draft.hpp"
 #include "urwald/train/bag_targets.hpp"
 #include "urwald/train/bagging.hpp"
+#include "urwald/train/level_association.hpp"
 #include "urwald/train/level_codes.hpp"
 #include "urwald/train/level_means.hpp"
 #include "urwald/train/level_pooling.hpp"
@@ -27,7 +29,18 @@ class LevelOrderer {
         codes_(data, execution),
         by_target_(options.splitter == Splitter::best),
         bootstrap_(options.bootstrap),
-        bagged_(options.bootstrap || options.sample_count || options.sample_share) {}
+        bagged_(options.bootstrap || options.sample_count || options.sample_share),
+        alone_(codes_.columns().size()) {
+    // Without a bootstrap a weight is a repeated row, whose copies would pass for an association.
+    if (!by_target_ || !bootstrap_) return;
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < alone_.size(); ++column) {
+      if (codes_.columns()[column].levels > kFewLevels) columns.push_back(column);
+    }
+    parallel_for(columns.size(), execution, [&](std::size_t i, const Worker& worker) {
+      alone_[columns[i]] = stands_alone(data_, codes_, columns[i], worker) ? 1 : 0;
+    });
+  }
 
   /// One order for each categorical feature, from the rows in the bag alone. Positions are below
   /// the number of levels, and only levels without a row in the bag are unseen.
@@ -50,7 +63,7 @@ class LevelOrderer {
         if (levels.size() > kFewLevels) {
           const bool repeats = !bootstrap_ && bag.weights.empty();
           pool = take_unreliable(levels, {codes_, column, bag, targets, repeats}, targets,
-                                 Random(for_targets.next()));
+                                 alone_[column] != 0, Random(for_targets.next()));
         }
         place_by_target(levels, pool, targets, random, order);
       } else {
@@ -158,6 +171,7 @@ class LevelOrderer {
   bool by_target_;
   bool bootstrap_;
   bool bagged_;
+  std::vector<std::uint8_t> alone_;  ///< By categorical column; bytes, since threads write them.
 };
 
 }  // namespace urwald::detail

@@ -28,10 +28,11 @@ struct LevelPool {
 };
 
 /// How many rows make a level's mean reliable. A mean of n rows has a signal-to-noise ratio of
-/// n x correlation / (1 - correlation).
-inline double reliable_rows(double correlation) {
+/// n x correlation / (1 - correlation). `alone` is whether the column stands_alone().
+inline double reliable_rows(double correlation, bool alone) {
   // Of a weak effect, other columns tend to carry much, which leaves the order only its noise.
-  const double least_ratio = correlation < 0.1 ? 8 : 2;
+  const double for_strong_effect = alone ? 0.5 : 2;
+  const double least_ratio = correlation < 0.1 ? 8 : for_strong_effect;
   return correlation > 0 ? std::min(kAmpleRows, least_ratio * (1 - correlation) / correlation)
                          : kAmpleRows;
 }
@@ -60,7 +61,7 @@ inline double held_out_correlation(const std::vector<LevelSum>& levels,
 
 /// Removes from `levels` those whose means are not to be trusted, and returns them.
 inline LevelPool take_unreliable(std::vector<LevelSum>& levels, const LevelAgreement& agreement,
-                                 const BagTargets& targets, Random random) {
+                                 const BagTargets& targets, bool alone, Random random) {
   constexpr double kSizeableRows = 50;
   const auto has_rows = [&](double least) {
     return [&agreement, least](const LevelSum& level) { return agreement.rows(level) >= least; };
@@ -74,9 +75,9 @@ inline LevelPool take_unreliable(std::vector<LevelSum>& levels, const LevelAgree
   if (small.size() <= kFewLevels) return {};
 
   LevelPool pool;
-  double least = reliable_rows(agreement.correlation(small));
+  double least = reliable_rows(agreement.correlation(small), alone);
   if (targets.multiclass() && count(least) < count(0)) {
-    const double along = reliable_rows(held_out_correlation(levels, agreement, random));
+    const double along = reliable_rows(held_out_correlation(levels, agreement, random), alone);
     if (count(along) > count(least)) {
       least = along;
       pool.direction = agreed_direction(levels, agreement, random);
