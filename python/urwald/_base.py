@@ -1,7 +1,6 @@
 """What all estimators share: fitting, and the attributes that a fit gives them."""
 
 import json
-import warnings
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -19,6 +18,7 @@ from urwald._prediction import ClassifierPredictions, RegressorPredictions
 from urwald._progress import progress
 from urwald._stored_parameters import encode
 from urwald._training import Job
+from urwald._warnings import warn
 
 PARAMETERS_KEY = "estimator"
 
@@ -122,9 +122,8 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
                     f"len(estimators_)={have} when warm_start==True"
                 )
             if self.n_estimators == have:
-                warnings.warn(
+                warn(
                     "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                    stacklevel=3,
                 )
             trainer = Trainer(job.dataset, job.options, *run)
             if earlier and self.oob_score and not trainer.extend(earlier, have, 0, *run).n_rows:

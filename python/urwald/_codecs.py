@@ -1,7 +1,6 @@
 """What a column meant at fit, and how later cells of that column become the core's numbers."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress, repeat
@@ -11,6 +10,7 @@ import numpy as np
 
 from urwald._cells import Array, Cells, Key, Moment, checked_texts, key_of, sorted_distinct
 from urwald._core.model import Feature, FeatureKind
+from urwald._warnings import warn
 from urwald._written import check_is_text, datetime_in, number_in, plain_spelling
 
 TIME_TYPES = ("datetime", "duration", "time")
@@ -151,10 +151,9 @@ class Codec:
         keys = [*(cells.keys or ()), None]
         given = cells.values[np.array([key is not None for key in keys])[cells.values]]
         if len(given) >= _TELLING_CELLS:
-            warnings.warn(
+            warn(
                 f"No value of column {column!r} is a level seen at fit, so all are taken as "
                 f"missing: it has {keys[given[0]]!r}, and had levels such as {self.keys[0]!r}.",
-                stacklevel=2,
             )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +18,7 @@ from urwald._prediction import value_shape
 from urwald._progress import Progress
 from urwald._signature import signature
 from urwald._training import Job
+from urwald._warnings import warn
 
 
 @saveable
@@ -83,11 +83,10 @@ def finish_fit(
     shape = (forest.width,) if classes else value_shape(forest)
     predictions = oob["predictions"].reshape(-1, *shape)
     if unscored := int(np.isnan(oob["predictions"][:: forest.width]).sum()):
-        warnings.warn(
+        warn(
             f"Some inputs do not have OOB scores: {unscored} of {len(predictions)} rows are NaN "
             "and are not scored, as every tree drew them. More trees help, unless the sampling "
             "has no other row or group to draw.",
-            stacklevel=4,
         )
     score = oob["score"]
     if not is_default:

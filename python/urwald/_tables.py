@@ -1,6 +1,5 @@
 """The user's table as a table of the core: columns matched by name, levels by value."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +13,7 @@ from urwald._codecs import TIME_TYPES, Codec, learn_feature
 from urwald._core.model import Feature, FeatureKind, Table
 from urwald._frames import Columns, columns_of, require_matrix
 from urwald._limits import check_limit
+from urwald._warnings import warn
 
 _FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
 _CELL_ERRORS = TypeError, ValueError, OverflowError
@@ -122,12 +122,11 @@ class TableReader:
             )
         named = names is not None and not _are_positions(names)
         if named != self.has_names:
-            warnings.warn(
+            warn(
                 "X has feature names, but the forest was fitted without feature names"
                 if named
                 else "X does not have valid feature names, but the forest was fitted with feature "
                 "names",
-                stacklevel=4,
             )
         return range(width)
 

@@ -1,7 +1,6 @@
 """From an estimator's parameters and the arguments of `fit` to the core's dataset and options."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +16,7 @@ from urwald._labels import learn_labels, output_of
 from urwald._parameters import is_int
 from urwald._tables import TableReader, read_table
 from urwald._targets import finite_numbers, read_groups, read_weights, target_matrix
+from urwald._warnings import warn
 
 
 @dataclass
@@ -42,11 +42,10 @@ def read_job(
         reader, table = earlier.reader, earlier.table(X)
     target, is_column = target_matrix(y, table.rows)
     if is_column and not estimator._single_tree:
-        warnings.warn(
+        warn(
             "A column-vector y was passed when a 1d array was expected. Please change the shape "
             "of y to (n_samples,), for example using ravel().",
             DataConversionWarning,
-            stacklevel=4,
         )
     weights, groups = read_weights(sample_weight, table.rows), read_groups(groups, table.rows)
     if earlier is not None:

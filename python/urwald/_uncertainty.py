@@ -1,13 +1,13 @@
 """Standard errors of a forest's answers."""
 
 import math
-import warnings
 from typing import Any
 
 from urwald import _core
 from urwald._aggregation import by_output
 from urwald._inspection import averaging_forest
 from urwald._progress import progress
+from urwald._warnings import warn
 
 _TOO_NOISY = 0.2  # Of the largest variance that the forest could have.
 _QUIET = 0.05
@@ -42,10 +42,9 @@ class StandardError:
             errors, noise = _core.inspect.standard_error(forest, table, self._threads(), report)
         if noise > _TOO_NOISY:
             enough = 100 * math.ceil(forest.n_trees * noise / _QUIET / 100)
-            warnings.warn(
+            warn(
                 f"{forest.n_trees} trees are too few for standard errors on {forest.n_rows:,} "
                 f"training rows, so these are likely too large. Use about {enough:,} trees.",
-                stacklevel=2,
             )
         if len(fitted.classes) > 1:
             return by_output(errors, fitted.classes)

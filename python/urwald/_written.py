@@ -3,7 +3,8 @@
 import datetime as dt
 import re
 import unicodedata
-import warnings
+
+from urwald._warnings import warn
 
 _TRUTHS = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?")
@@ -54,10 +55,9 @@ def check_is_text(name: str, levels: list[str]) -> None:
     seen: dict[str, str] = {}
     for value in values:
         if (twin := seen.setdefault(plain_spelling(value), value)) is not value:
-            warnings.warn(
+            warn(
                 f"Column {name!r} has both {twin!a} and {value!a}, which are taken as different "
                 "levels. If they are one, strip the spaces or normalise the Unicode.",
-                stacklevel=2,
             )
             return
 

@@ -221,6 +221,8 @@ def test_sound_criteria_pass_the_check():
         assert urwald.check_criterion(name, LABELS) is None
     urwald.check_criterion(entropy, np.array(list("abcdef"))[LABELS])
     urwald.check_criterion(Tsallis(), pd.Series(LABELS).astype(str))
+    rare = pd.Series(np.where(np.random.default_rng(0).random(9000) < 0.02, "yes", "no"))
+    urwald.check_criterion(lambda p: 1 - p.max(axis=-1), rare)
     urwald.check_criterion(Variance(), LABELS)
     urwald.check_criterion(SquaredError(), VALUES)
 
@@ -283,8 +285,9 @@ def test_a_scripts_criteria_reach_other_processes_by_name(tmp_path):
 
 @pytest.mark.parametrize("criterion", [lambda p: (p**2).sum(axis=-1), lambda p: 0.5])
 def test_an_impurity_that_no_cut_lowers_fails_the_check(criterion):
-    with pytest.raises(ValueError, match="its sign"):
-        urwald.check_criterion(criterion, LABELS)
+    for y in (LABELS, *(np.random.default_rng(0).random((4, 2000)) < 0.3)):
+        with pytest.raises(ValueError, match="its sign"):
+            urwald.check_criterion(criterion, y)
 
 
 def test_errors_name_the_data_or_the_code_that_is_lacking(tmp_path):

@@ -192,8 +192,9 @@ def test_a_batch_in_which_no_level_is_known_is_reported(recwarn):
     tree.predict(X.replace("may", "jul"))
     tree.predict(X.assign(month=None))
     assert not recwarn
-    with pytest.warns(UserWarning, match="'month'.* missing: it has 'May'"):
+    with pytest.warns(UserWarning, match="'month'.* missing: it has 'May'") as caught:
         tree.predict(X.assign(month=X.month.str.title()))
+    assert caught[0].filename == __file__
     with pytest.raises(ValueError, match=r"X\.iloc\[\[i\]\]"):
         tree.predict(X.iloc[0])
 

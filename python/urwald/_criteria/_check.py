@@ -8,8 +8,10 @@ from urwald._core.model import Task
 from urwald._criteria._criterion import CompiledCriterion, Criterion
 from urwald._criteria._names import BUILT_IN, look_up
 from urwald._frames import as_array
+from urwald._targets import distinct_values
 
 _ROWS = 2000
+_ROUNDING = 1e-12
 
 
 def check_criterion(criterion: Any, y: Any, data: Any = None, *, task: str | None = None) -> None:
@@ -53,20 +55,29 @@ def check_criterion(criterion: Any, y: Any, data: Any = None, *, task: str | Non
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
     rows = len(target)
     X = np.random.default_rng(0).random((rows, 3))
-    if target.dtype.kind != "O":
-        X[:, 0] = target.reshape(rows, -1)[:, 0].argsort().argsort()
+    first = target.reshape(rows, -1)[:, 0]
+    sortable = distinct_values(first, "y")[1] if first.dtype.kind == "O" else first
+    X[:, 0] = sortable.argsort().argsort()
     forest = kinds[task](4, criterion=criterion, max_features=1, min_samples_split=2)
     forest.set_params(max_samples=min(rows, _ROWS), random_state=0).fit(X, y, criterion_data=data)
     name, code = look_up(criterion)
     is_impurity = not isinstance(code, CompiledCriterion) and (
         callable(code) or hasattr(code, "impurity")
     )
-    splits = any(tree.get_n_leaves() > 1 for tree in forest.estimators_)
-    if is_impurity and splits and not forest.feature_importances_.any():
+    if not is_impurity or not _splits(forest):
+        return
+    # A cut without any gain may seem to have one, by rounding.
+    unit = np.var(target.astype(float)) if task == "regression" else 1
+    forest.set_params(min_impurity_decrease=_ROUNDING * unit, max_features=None, max_depth=4)
+    if not _splits(forest.fit(X, y, criterion_data=data)):
         raise ValueError(
             f"no cut lowers the impurity of criterion {name!r}; an impurity must be least in a "
             "pure node, so look at its sign"
         )
+
+
+def _splits(forest: Any) -> bool:
+    return any(tree.get_n_leaves() > 1 for tree in forest.estimators_)
 
 
 def _usual_task(criterion: Any, kind: str) -> Task:

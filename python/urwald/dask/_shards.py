@@ -1,7 +1,6 @@
 """A partitioned table: its rows are dealt into shards, and each shard grows some of the trees."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -16,6 +15,7 @@ from urwald._core.train import Options, Trainer
 from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._progress import progress
+from urwald._warnings import warn
 from urwald.dask._dealing import deal, fewest_shards
 from urwald.dask._held_out import score_shard, summary_of
 from urwald.dask._partitions import Rows, concatenate, partitions_of
@@ -79,10 +79,9 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, shards: int | 
     shards = shards or fewest_shards(surveys, estimator.n_estimators, limit)
     trees = tree_ranges(range(estimator.n_estimators), shards)
     if len(trees) < shards:
-        warnings.warn(
+        warn(
             f"X is dealt into {shards} shards and a tree sees only one, so n_estimators="
             f"{len(trees)} leaves {1 - len(trees) / shards:.0%} of the rows unused",
-            stacklevel=3,
         )
     plan = _Plan(template, blank, _parameters.seed(estimator.random_state), shards)
     starts = np.cumsum([0] + [found.rows for found in surveys[:-1]]).tolist()
