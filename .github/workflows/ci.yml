@@ -23,7 +23,7 @@ jobs:
           python-version: "3.11"
       - run: >
           sudo apt-get update && sudo apt-get install -y clang libclang-rt-dev libomp-dev
-          g++-aarch64-linux-gnu qemu-user googletest patchelf
+          g++-aarch64-linux-gnu qemu-user googletest
       - run: scripts/setup
       - run: ${{ matrix.command }}
 
