@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export PATH="$PWD/.venv/bin:$PATH"
 export OMP_WAIT_POLICY=passive  # Tests run side by side, so idle threads must not spin.
+unset PYTHONDONTWRITEBYTECODE  # Tests start many interpreters, and each would compile SciPy anew.
 cores=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL="${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}"
 
