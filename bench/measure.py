@@ -34,7 +34,7 @@ def run_python(name, table, split, settings, repeats, budget, fit_only):
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = megabytes("VmRSS")
     fit = best_time(lambda: library.fit(X, y), 1)
-    result = {"memory": megabytes("VmHWM") - before, "fit": fit}
+    result = {"memory": max(megabytes("VmHWM") - before, 0.0), "fit": fit}
     if getattr(library, "serves_only", False):
         result = {}
     elif repeats > 1 and fit < budget:

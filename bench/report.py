@@ -15,6 +15,7 @@ FIGURES = {
     "saved": ("Saved size", "MB", 1),
 }
 ERROR_REFERENCES = ["scikit-learn", "scikit-learn-intelex"]
+LEAST_MEGABYTES = 1  # A smaller rise in a process's peak memory is within the allocator's slack.
 
 
 def ratios(run, figure):
@@ -22,17 +23,20 @@ def ratios(run, figure):
     result = {}
     for table, results in run["tables"].items():
         peer = best_peer(results, figure)
-        if peer and results.get("urwald", {}).get(figure, 0) > 0:
+        least = LEAST_MEGABYTES if figure == "memory" else 0
+        if peer and min(results.get("urwald", {}).get(figure, 0), results[peer][figure]) > least:
             result[table] = peer, results[peer][figure] / results["urwald"][figure]
     return result
 
 
-def libraries(run):
-    return list(dict.fromkeys(name for results in run["tables"].values() for name in results))
+def libraries(run, figure):
+    """Those that have the figure, or failed, on some table."""
+    pairs = [pair for results in run["tables"].values() for pair in results.items()]
+    return list(dict.fromkeys(name for name, r in pairs if figure in r or "failed" in r))
 
 
 def cells(run, results, figure, scale=1):
-    found = [results.get(name, {}) for name in libraries(run)]
+    found = [results.get(name, {}) for name in libraries(run, figure)]
     return [r[figure] * scale if figure in r else "failed" if "failed" in r else "" for r in found]
 
 
@@ -44,7 +48,7 @@ def figure_section(run, figure):
         for table, results in run["tables"].items()
     ]
     text = f"## {title}, {unit}\n\n"
-    text += markdown(["table", *libraries(run), "best peer", "ratio"], rows)
+    text += markdown(["table", *libraries(run, figure), "best peer", "ratio"], rows)
     if main := [ratio for table, (_, ratio) in won.items() if table in MAIN and ratio > 0]:
         text += f"\n\nOn {len(main)} main table(s): geometric mean {geometric_mean(main):.2f}, "
         text += f"least {min(main):.2f}."
@@ -58,7 +62,7 @@ def error_section(run):
         reference = min((errors[name] for name in ERROR_REFERENCES if name in errors), default=0)
         ratio = errors["urwald"] / reference if reference and "urwald" in errors else ""
         rows.append([table, *cells(run, results, "error"), ratio])
-    header = ["table", *libraries(run), "urwald / better of scikit-learn and intelex"]
+    header = ["table", *libraries(run, "error"), "urwald / better of scikit-learn and intelex"]
     return "## Error: misclassification rate or RMSE\n\n" + markdown(header, rows)
 
 

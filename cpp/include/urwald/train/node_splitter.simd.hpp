@@ -50,7 +50,7 @@ class NodeSplitter {
   /// How many columns to load at once: few, where one of the first may well cut perfectly.
   static std::size_t batch_for(std::size_t rows, bool may_be_perfect) {
     if (rows <= 16 && may_be_perfect) return rows == 2 ? 1 : 8;
-    return rows <= kBatchCells / kBatch ? kBatch : std::max<std::size_t>(kBatchCells / rows, 4);
+    return rows <= kBatchCells / kBatch ? kBatch : std::max<std::size_t>(kBatchCells / rows, 8);
   }
 
   void scan(const Frame& frame, Span<RankColumn> columns, const GrowthRules& rules, Random& random,
