@@ -39,6 +39,7 @@ struct TreeDraft {
     std::uint32_t first_value = 0;  ///< A leaf's range of `values` and `classes`.
     std::uint32_t value_count = 0;
     bool missing_left = false;
+    std::uint32_t rows = 0;  ///< The distinct training rows in a leaf; 0 if not known.
   };
 
   std::vector<Node> nodes;  ///< The root is first.

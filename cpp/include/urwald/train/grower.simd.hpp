@@ -103,6 +103,7 @@ class CartGrower final : public Grower {
     TreeDraft& tree = job.sapling.tree;
     TreeDraft::Node& node = tree.nodes[frame.node];
     node.weight = summary.weight;
+    node.rows = static_cast<std::uint32_t>(frame.count);
     if (!splits || answer_anyway) {
       node.first_value = static_cast<std::uint32_t>(tree.values.size());
       search_->write_leaf(tree);

@@ -36,7 +36,8 @@ inline void prune(TreeDraft& tree, std::vector<double>& gains, double alpha) {
     if (profits[i] > 0) {
       kept[nodes[i].left] = kept[nodes[i].left + 1] = true;
     } else {
-      nodes[i] = {0, nodes[i].weight, 0, 0, nodes[i].first_value, nodes[i].value_count, false};
+      const TreeDraft::Node& was = nodes[i];
+      nodes[i] = {0, was.weight, 0, 0, was.first_value, was.value_count, false, was.rows};
       gains[i] = 0;
     }
     places[i] = count;
