@@ -12,6 +12,7 @@
 
 #include "urwald/criteria/builtin.hpp"
 #include "urwald/criteria/influence.hpp"
+#include "urwald/criteria/target_unit.hpp"
 #include "urwald/data/dataset.hpp"
 #include "urwald/detail/buffer.hpp"
 #include "urwald/detail/lanes.hpp"
@@ -31,6 +32,7 @@ struct SearchFactory {
   std::function<std::unique_ptr<Search>()> make;  ///< Called once for each thread.
   std::size_t width = 1;                          ///< See Forest.
   bool estimates_target = true;
+  TargetUnit unit;
   /// If not null, what categorical levels are to be ordered by, in place of the dataset.
   std::shared_ptr<const Dataset> order_by;
 };
