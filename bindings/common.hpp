@@ -43,6 +43,8 @@ py::array_t<T> flat(std::vector<T> values) {
 template <class Work>
 auto without_gil(int threads, py::handle progress, const Work& work) {
   const Execution execution{threads, [progress](std::size_t done, std::size_t total) {
+                              // A quick call need not wait for the GIL at each stage's end.
+                              if (done == total && progress.is_none()) return;
                               const py::gil_scoped_acquire gil;
                               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
                               if (!progress.is_none()) progress(done, total);

@@ -125,7 +125,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
                 warn(
                     "Warm-start fitting without increasing n_estimators does not fit new trees.",
                 )
-            trainer = Trainer(job.dataset, job.options, *run)
+            trainer = Trainer(job.dataset, job.options, self._threads(), None)
             if earlier and self.oob_score and not trainer.extend(earlier, have, 0, *run).n_rows:
                 raise ValueError(
                     "oob_score needs every tree's bag, which a warm start forgets when it changes "

@@ -22,6 +22,6 @@ def progress(verbose: int, description: str) -> Iterator[Progress | None]:
             bar.update(done - bar.n)
 
         yield report
-        # The core reports at intervals, so it may not have reported the last step.
+        # A call may need fewer steps than it allowed for, or none.
         bar.total = bar.total or 1
         bar.update(bar.total - bar.n)

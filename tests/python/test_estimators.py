@@ -280,8 +280,10 @@ def test_random_state_none_follows_numpys_global_seed():
 def test_verbose_shows_a_bar(capsys):
     classifier().fit(X, LABELS)
     assert capsys.readouterr() == ("", "")
-    classifier(verbose=1).fit(X, LABELS)
-    assert "100%" in capsys.readouterr().err
+    classifier(verbose=1).set_params(n_estimators=7).fit(X, LABELS)  # Too quick for timed reports.
+    last = capsys.readouterr().err.rpartition("\r")[2]
+    assert "Growing trees: 100%" in last
+    assert "7/7" in last
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import datetime as dt
 import pickle
-import time
 from decimal import Decimal
 
 import numpy as np
@@ -181,9 +180,7 @@ def test_refusals_leave_the_earlier_fit():
 
 @METHODS
 def test_the_progress_bar_counts_the_steps_of_all_rounds(method, capsys):
-    table = related(3000)[1]
-    time.sleep(0.1)  # Reports are 50 ms apart, so a quick fit makes one only if it is due.
-    imputer(method, max_iter=2, verbose=1).fit(table)
+    imputer(method, max_iter=2, verbose=1).fit(related(100)[1])
     last = capsys.readouterr().err.rpartition("\r")[2]
     assert "Imputing: 100%" in last
     assert ("10/10" if method == "iterative" else "2/2") in last

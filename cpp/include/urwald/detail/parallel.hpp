@@ -71,8 +71,10 @@ class Team {
     next_report_ = Clock::now() + kInterval;
   }
 
-  void rethrow() const {
+  /// The end is always reported, so that the last report does not depend on the clock.
+  void finish() const {
     if (error_) std::rethrow_exception(error_);
+    if (execution_.progress && tasks_ > 0) execution_.progress(tasks_, tasks_);
   }
 
  private:
@@ -134,12 +136,12 @@ void parallel_for(std::size_t tasks, const Execution& execution, const Task& tas
         pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 #pragma omp parallel num_threads(threads)
     work(omp_get_thread_num());
-    team.rethrow();
+    team.finish();
     return;
   }
 #endif
   work(0);
-  team.rethrow();
+  team.finish();
 }
 
 }  // namespace urwald::detail
