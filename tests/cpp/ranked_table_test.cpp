@@ -1,6 +1,4 @@
-#pragma once
-
-// The part of sampling_test.cpp on the ranked tables that trees read: packed and sparse.
+// The ranked tables that trees read: packed and sparse.
 
 #include <gtest/gtest.h>
 
@@ -17,13 +15,14 @@
 #include "urwald/data/sparse_table.hpp"
 #include "urwald/train/trainer.hpp"
 
-namespace urwald::sampling_test {
+namespace urwald::ranked_table_test {
+namespace {
 
 using namespace test;  // NOLINT(google-build-using-namespace)
 using detail::Isa;
 
 /// Every cell must come back from its rank, and ranks must rise with the values.
-inline void expect_packed_faithfully(const Dataset& data, Random& random) {
+void expect_packed_faithfully(const Dataset& data, Random& random) {
   std::vector<std::uint32_t> rows(data.table.rows());
   std::iota(rows.rbegin(), rows.rend(), 0);
   const auto isa = std::min(static_cast<Isa>(random.below(3)), detail::best_isa());
@@ -124,4 +123,5 @@ TEST(SparseTables, GiveTheBestSplits) {
   }
 }
 
-}  // namespace urwald::sampling_test
+}  // namespace
+}  // namespace urwald::ranked_table_test
