@@ -6,6 +6,8 @@
 #include "common.hpp"
 #include "urwald/detail/isa.hpp"
 #include "urwald/inspect/tree_summary.hpp"
+#include "urwald/limits.hpp"
+#include "urwald/model/depth_first.hpp"
 #include "urwald/model/forest.hpp"
 
 namespace urwald::python {
@@ -96,12 +98,6 @@ void bind_forest(const py::module_& module) {
       .def_property_readonly("n_trees", [](const Forest& f) { return f.trees.size(); })
       .def_property_readonly("n_features", [](const Forest& f) { return f.schema.features.size(); })
       .def_property_readonly("n_rows", [](const Forest& f) { return f.sampling.rows; })
-      .def_property_readonly("rows_count_once",
-                             [](const Forest& f) {
-                               const SamplingPlan& plan = f.sampling;
-                               return plan.rows > 0 && !plan.bootstrap && !plan.balance_each_bag &&
-                                      plan.sample_weights.empty() && plan.class_weights.empty();
-                             })
       .def_readonly("metadata", &Forest::metadata)
       .def("with_metadata",
            [](Forest forest, const std::map<std::string, std::string>& entries) {
@@ -124,9 +120,21 @@ void bind_forest(const py::module_& module) {
            })
       .def("single_tree", &single_tree)
       .def("tree_seed", [](const Forest& f, std::size_t i) { return f.trees.at(i)->seed(); })
+      .def("row_counts",
+           [](const Forest& f, std::size_t i) { return flat(f.trees.at(i)->row_counts()); })
+      .def("depth_first_ids",
+           [](const Forest& f, std::size_t i) { return flat(depth_first_ids(*f.trees.at(i))); })
       .def("feature_importances", [](const Forest& f) {
         return to_array(impurity_importance(f), {f.schema.features.size()});
       });
+}
+
+void bind_limits(py::module_& module) {
+  module.attr("MAX_ROWS") = kMaxRows;
+  module.attr("MAX_COLUMNS") = kMaxColumns;
+  module.attr("MAX_CLASSES") = kMaxClasses;
+  module.attr("MAX_OUTPUTS") = kMaxOutputs;
+  module.def("check_limit", detail::check_limit);
 }
 
 }  // namespace
@@ -137,6 +145,7 @@ void bind_model(py::module_ module) {
   bind_forest(module);
   bind_data(module);
   bind_items(module);
+  bind_limits(module);
   module.def("active_isa",
              [] { return detail::kIsaNames.at(static_cast<int>(detail::active_isa().load())); });
   module.def("set_active_isa",

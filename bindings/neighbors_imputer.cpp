@@ -1,6 +1,7 @@
 #include <pybind11/native_enum.h>
 
-#include <tuple>
+#include <type_traits>
+#include <utility>
 
 #include "common.hpp"
 #include "urwald/inspect/imputer.hpp"
@@ -8,31 +9,43 @@
 namespace urwald::python {
 namespace {
 
-/// The fields that are pickled as they are; of the forests' options, those that Python can set.
-template <class State>
-auto small_fields(State& state) {
+/// Calls `visit(key, field)` for all but the cells; of the forests' options, for those that Python
+/// can set. Pickles hold these keys.
+template <class State, class Visit>
+void for_each_field(State& state, const Visit& visit) {
+  visit("method", state.options.method);
+  visit("features", state.features);
+  visit("rows", state.training.rows);
+  visit("gaps", state.training.gaps);
+  visit("weights", state.weights);
+  visit("first_guesses", state.rough);
+  visit("changes", state.changes);
+  visit("forests", state.forests);
   auto& forest = state.options.forest;
-  return std::tie(state.options.method, state.features, state.training.rows, state.training.gaps,
-                  state.weights, state.rough, state.changes, state.forests, forest.trees,
-                  forest.seed, forest.max_features, forest.max_depth, forest.min_samples_leaf,
-                  forest.sample_count, forest.sample_share);
+  visit("trees", forest.trees);
+  visit("seed", forest.seed);
+  visit("max_features", forest.max_features);
+  visit("max_depth", forest.max_depth);
+  visit("min_samples_leaf", forest.min_samples_leaf);
+  visit("sample_count", forest.sample_count);
+  visit("sample_share", forest.sample_share);
 }
 
-template <class... Fields>
-void assign(std::tuple<Fields&...> fields, const py::handle& values) {
-  fields = values.cast<std::tuple<Fields...>>();
+py::dict imputer_state(const Imputer& imputer) {
+  py::dict saved;
+  for_each_field(imputer.state(), [&](const char* key, const auto& field) {
+    saved[key] = py::cast(field, py::return_value_policy::copy);
+  });
+  saved["cells"] = flat(imputer.state().training.cells);
+  return saved;
 }
 
-py::tuple state_of(const Imputer& imputer) {
-  const std::vector<double>& cells = imputer.state().training.cells;
-  return py::make_tuple(py::cast(small_fields(imputer.state()), py::return_value_policy::copy),
-                        to_array(cells, {cells.size()}));
-}
-
-Imputer from_state(const py::tuple& saved) {
+Imputer restore_imputer(const py::dict& saved) {
   Imputer::State state;
-  assign(small_fields(state), saved[0]);
-  const auto cells = saved[1].cast<Array<double>>();
+  for_each_field(state, [&](const char* key, auto& field) {
+    field = saved[key].cast<std::decay_t<decltype(field)>>();
+  });
+  const auto cells = saved["cells"].cast<Array<double>>();
   state.training.cells.assign(cells.data(), cells.data() + cells.size());
   return Imputer(std::move(state));
 }
@@ -71,7 +84,8 @@ void bind_imputer(const py::module_& module) {
                return self.transform(table, execution);
              }));
            })
-      .def(py::pickle(&state_of, &from_state));
+      .def("state", &imputer_state)
+      .def_static("from_state", &restore_imputer);
 }
 
 }  // namespace urwald::python

@@ -33,11 +33,7 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
     # Under metadata routing, programs that pass groups for GroupKFold would otherwise fail.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's arguments as they are, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
+    _store = _parameters.store
 
     def fit(
         self,

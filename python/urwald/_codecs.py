@@ -1,10 +1,11 @@
 """What a column meant at fit, and how later cells of that column become the core's numbers."""
 
+import ctypes
 import math
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress, repeat
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -32,6 +33,10 @@ def _type_of(key: Key) -> str:
 def _text_of(key: Key) -> str:
     value = key.microseconds if isinstance(key, Moment) else key
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _as_float32(number: float) -> float:
+    return ctypes.c_float(number).value if abs(number) < 2**128 else math.nan
 
 
 def _with_keys(cells: Cells) -> Cells:
@@ -83,6 +88,30 @@ class Codec:
             index[spelling] = math.nan if spelling in index else i
         return index
 
+    @cached_property
+    def _index_by_float32(self) -> dict[float, float]:
+        """Finds number levels by what float32 makes of them; NaN where several would do."""
+        index: dict[float, float] = {}
+        for i, rounded in enumerate(map(_as_float32, cast("list[float]", self.keys))):
+            index[rounded] = math.nan if rounded in index else i
+        return index
+
+    @cached_property
+    def _may_be_float32(self) -> bool:
+        return self._index_by_float32.keys() == self._index.keys()
+
+    def _level_in_other_precision(self, number: float) -> float:
+        """The level that float32 rounds to this number, or that it rounds this number to."""
+        rounded = _as_float32(number)
+        if rounded != number and not self._may_be_float32:
+            return math.nan
+        found = self._index_by_float32.get(rounded, math.nan)
+        if math.isnan(found):
+            return found
+        # Two whole numbers are two ids, even where float32 cannot tell them apart.
+        level = cast("float", self.keys[int(found)])
+        return found if number % 1 or level % 1 else math.nan
+
     def code(self, key: Key) -> float:
         """One cell: its number, its level's index, or NaN."""
         if self.type == "datetime" and isinstance(key, str):
@@ -103,12 +132,14 @@ class Codec:
         """A value that is no level as it stands: one in another spelling, or a new one."""
         if isinstance(key, str) and self.type == "string":
             return self._index_by_spelling.get(plain_spelling(key), math.nan)
+        if isinstance(key, float) and self.type == "number":
+            return self._level_in_other_precision(key)
         given = _type_of(key)
         if given == self.type or not self._index or {given, self.type} == {"number", "bool"}:
             return math.nan
         if isinstance(key, str) and self.type not in TIME_TYPES:
             if (number := number_in(key)) is not None:
-                return self._index.get(number, math.nan)
+                return self.code(number)
         elif given in ("number", "bool") and self.type == "string" and self._index_by_number:
             matches = self._index_by_number.get(key, [math.nan])
             if len(matches) == 1:

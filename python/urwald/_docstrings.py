@@ -63,7 +63,7 @@ _PARAMETERS = {
     "warm_start": """bool
         Whether `fit` keeps the trees it has and adds to them. On the same data the result equals
         one longer fit. The columns, their kinds and levels, and the classes stay those of the
-        first fit.""",
+        first fit; a `categorical_features` that would change a column's kind is refused.""",
     "n_jobs": """int or None
         The number of threads; None or -1 for as many as OpenMP allows. It changes no result.""",
     "random_state": """int, RandomState, Generator or None

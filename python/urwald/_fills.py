@@ -3,7 +3,7 @@
 import datetime as dt
 from decimal import Decimal
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -26,26 +26,32 @@ def _values_at(columns: Columns, j: int, rows: list[int]) -> list[Any]:
     return source.iloc[rows, j].tolist()  # type: ignore[no-any-return]
 
 
-class Decoder:
+class Decoder(NamedTuple):
     """Remembers from a training column how to turn the core's numbers into its values."""
 
-    def __init__(self, feature: Feature, columns: Columns, j: int) -> None:
-        self.type = feature.type
-        self.levels: Array | None = None
-        self.step = 0  # Values are rounded to a multiple of this, unless it is 0.
+    type: str
+    levels: Array | None = None
+    step: int = 0  # Values are rounded to a multiple of this, unless it is 0.
+    example: Any = None
+
+    @classmethod
+    def learn(cls, feature: Feature, columns: Columns, j: int) -> Self:
+        """The decoder of column `j`, which `feature` was learned from."""
         cells = Codec(feature).encode(columns.cells(j))
         if feature.kind is not FeatureKind.numeric:
             codes, first = np.unique(cells, return_index=True)
             values = _values_at(columns, j, first[codes >= 0].tolist())
-            self.levels = np.empty(len(feature.levels), dtype=object)
-            self.levels[codes[codes >= 0]] = np.fromiter(values, object, len(values))
-            return
+            levels = np.empty(len(feature.levels), dtype=object)
+            levels[codes[codes >= 0]] = np.fromiter(values, object, len(values))
+            return cls(feature.type, levels)
         finite = np.isfinite(cells)
-        (self.example,) = _values_at(columns, j, [int(finite.argmax())])
-        if self.type in TIME_TYPES:
-            self.step = next((step for step in _STEPS if not (cells[finite] % step).any()), 1)
-        elif isinstance(self.example, Integral | np.bool_):
-            self.step = int(cells.dtype.kind != "f" or not (cells[finite] % 1).any())
+        (example,) = _values_at(columns, j, [int(finite.argmax())])
+        step = 0
+        if feature.type in TIME_TYPES:
+            step = next((step for step in _STEPS if not (cells[finite] % step).any()), 1)
+        elif isinstance(example, Integral | np.bool_):
+            step = int(cells.dtype.kind != "f" or not (cells[finite] % 1).any())
+        return cls(feature.type, None, step, example)
 
     def values(self, numbers: Array) -> Array:
         """Plain numbers stay an array of numbers; anything else becomes objects."""

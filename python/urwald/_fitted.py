@@ -8,6 +8,7 @@ import numpy as np
 from urwald._cells import Array
 from urwald._core.model import Dataset, Forest, Schema, Table, Task
 from urwald._labels import classes_of, known_labels, survives_as_text
+from urwald._node_numbers import NodeNumbers
 from urwald._tables import TableReader
 from urwald._targets import finite_numbers, read_weights, target_matrix
 
@@ -46,6 +47,11 @@ class Fitted:
             if classes[k].dtype == object:
                 classes[k] = np.fromiter(labels, object, len(labels))
         return classes
+
+    @cached_property
+    def node_numbers(self) -> NodeNumbers:
+        """The ids that `apply`, `decision_path` and `tree_` show."""
+        return NodeNumbers(self.forest)
 
     @cached_property
     def n_outputs(self) -> int:

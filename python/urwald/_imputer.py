@@ -1,7 +1,7 @@
 """A transformer that fills missing cells with forests."""
 
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,23 +15,20 @@ from urwald._core.model import Dataset, Output, Schema, Table, Task
 from urwald._core.neighbors import Imputation, Imputer
 from urwald._core.train import Options
 from urwald._frames import columns_of
+from urwald._imputer_model import ImputerModel
 from urwald._labels import learn_labels, output_of
 from urwald._parameters import InvalidParameterError, is_int
+from urwald._persistence import PicklesByName, check_pickle_version
 from urwald._progress import progress
 from urwald._tables import TableReader, read_table
 from urwald._targets import finite_numbers, read_weights, target_matrix
 from urwald._training import count_features
 
 _MOST_NUMBERED_CLASSES = 32
+_PICKLE_VERSION = 1
 
 
-class _Model(NamedTuple):
-    imputer: Imputer
-    reader: TableReader
-    decoders: list[_fills.Decoder]
-
-
-class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class ForestImputer(PicklesByName, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fills missing numbers, categories, text and times, and keeps the table's kind and dtypes.
 
     Both methods start from medians and commonest levels, and refine them in rounds. The fitted
@@ -80,7 +77,7 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
            [ 1., 10.]])
     """
 
-    _fitted: _Model
+    _fitted: ImputerModel
 
     def __init__(
         self,
@@ -98,18 +95,7 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.method = method
-        self.n_estimators = n_estimators
-        self.max_iter = max_iter
-        self.tol = tol
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.max_samples = max_samples
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        _parameters.store(self, locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn to fill every column, whether it has gaps now or not.
@@ -137,9 +123,9 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             imputer = Imputer(dataset, *settings, _parameters.threads(self.n_jobs), report)
         columns = columns_of(X)
         decoders = [
-            _fills.Decoder(feature, columns, j) for j, feature in enumerate(reader.features)
+            _fills.Decoder.learn(feature, columns, j) for j, feature in enumerate(reader.features)
         ]
-        self._fitted = _Model(imputer, reader, decoders)
+        self._fitted = ImputerModel(imputer, reader, decoders)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -160,15 +146,13 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         with progress(self.verbose, "Imputing") as report:
             found = imputer.fills(table, _parameters.threads(self.n_jobs), report)
         columns = columns_of(X)
-        position = {name: i for i, name in enumerate(columns.names or ())}
-        by_name = position and position.keys() == set(reader.names)
-        order = [position[name] for name in reader.names] if by_name else [*range(table.columns)]
+        order = reader.positions_in(columns.names)
         fills = {}
         for j, decoder, (rows, numbers) in zip(order, decoders, found, strict=True):
             if len(rows) and (empty := _fills.is_empty(columns.cells(j))[rows]).any():
                 fills[j] = rows[empty].astype(np.intp), decoder.values(numbers[empty])
         filled = _fills.write(columns, fills, order)
-        if by_name or reader.has_names or not columns.names:
+        if reader.has_names or not columns.names or set(columns.names) == set(reader.names):
             return filled
         frame = nw.from_native(filled, eager_only=True)
         names = zip(frame.columns, self.get_feature_names_out(), strict=True)
@@ -206,7 +190,7 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             setattr(options, "sample_count" if is_int(draws) else "sample_share", draws)
         return options
 
-    def _model(self) -> _Model:
+    def _model(self) -> ImputerModel:
         check_is_fitted(self)
         return self._fitted
 
@@ -227,6 +211,18 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not reader.has_names:
             raise AttributeError("feature_names_in_ is not set: X had no column names at fit")
         return np.array(reader.names, dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(self.__dict__)
+        fitted = attributes.pop("_fitted", None)
+        model = None if fitted is None else fitted.state(_parameters.threads(self.n_jobs))
+        return {"version": _PICKLE_VERSION, "attributes": attributes, "model": model}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_pickle_version(state, _PICKLE_VERSION)
+        self.__dict__.update(state["attributes"])
+        if (model := state["model"]) is not None:
+            self._fitted = ImputerModel.from_state(model, _parameters.threads(self.n_jobs))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in self.__dict__

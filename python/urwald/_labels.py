@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from urwald._cells import Array, checked_texts
-from urwald._core.model import Output
-from urwald._limits import check_limit
+from urwald._core.model import MAX_CLASSES, Output, check_limit
 from urwald._targets import distinct_values, read_weights, refuse_first, target_matrix
 
 _PARSERS: dict[str, Callable[[str], object]] = {
@@ -28,7 +27,7 @@ def learn_labels(y: Array) -> tuple[list[Array], Array]:
         if distinct.dtype.kind == "f":
             _refuse_fractions(distinct)
         classes.append(distinct)
-        check_limit("y", total := total + len(distinct), "classes")
+        check_limit(total := total + len(distinct), MAX_CLASSES, "classes in y")
     return classes, labels
 
 

@@ -124,3 +124,10 @@ def seed(random_state: Any) -> int:
         return int(random_state)
     source = np.random if random_state is None else random_state
     return int.from_bytes(source.bytes(8), "little")
+
+
+def store(estimator: object, arguments: dict[str, Any]) -> None:
+    """Keep a constructor's arguments as they are, as scikit-learn requires."""
+    for name, value in arguments.items():
+        if name not in ("self", "__class__"):
+            setattr(estimator, name, value)

@@ -22,7 +22,27 @@ _REGISTRIES = {"criterion": CRITERIA, "aggregation": AGGREGATIONS}
 _CODE_PARAMETERS = ("criterion", "aggregation", "oob_score")
 
 
-class Persistent:
+class PicklesByName:
+    """Pickles a public class by its public name, so that its module can change between releases."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self)
+        is_ours = getattr(urwald, kind.__name__, None) is kind
+        return _blank, (kind.__name__ if is_ours else kind,), self.__getstate__()
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+
+def check_pickle_version(state: dict[str, Any], newest: int) -> None:
+    """Refuse the state of a pickle that this release may misread."""
+    if state["version"] > newest:
+        raise ValueError("this pickle was written by a newer urwald; upgrade to read it")
+
+
+class Persistent(PicklesByName):
     """Gives an estimator `save`, and pickles that hold the model's bytes.
 
     A pickle holds plain values and names nothing private but `_blank`, so that classes and modules
@@ -62,11 +82,6 @@ class Persistent:
             forest = _core.io.attach(forest, _EXTRAS, _plain_data.encode(extras))
         _core.io.save(forest, path, self._threads())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        kind = type(self)
-        is_ours = getattr(urwald, kind.__name__, None) is kind
-        return _blank, (kind.__name__ if is_ours else kind,), self.__getstate__()
-
     def __getstate__(self: Any) -> dict[str, Any]:
         state = dict(self.__dict__)
         fitted = state.pop("_fitted", None)
@@ -102,8 +117,7 @@ class Persistent:
         }
 
     def __setstate__(self: Any, state: dict[str, Any]) -> None:
-        if state["version"] > _PICKLE_VERSION:
-            raise ValueError("this pickle was written by a newer urwald; upgrade to read it")
+        check_pickle_version(state, _PICKLE_VERSION)
         self.__dict__.update(state["attributes"])
         if state["packed"]:
             self._packed = {key: Packed(*fields) for key, fields in state["packed"].items()}
@@ -115,11 +129,6 @@ class Persistent:
             if model["labels"] is not None:
                 extras["labels"] = model["labels"]
             self._fitted = _fitted(_core.io.from_bytes(model["forest"], self._threads()), extras)
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))

@@ -110,11 +110,13 @@ class Predictions:
         Returns
         -------
         ndarray of shape (rows, trees), or (rows,) for a single tree
-            Node numbers, as in ``tree_``.
+            Node numbers, as in ``tree_``: depth first, from 0 at the root.
         """
         fitted = self._model()
-        leaves: Array = self._run(core.apply, fitted.forest, fitted.table(X)).astype(np.intp)
-        return leaves if self._single_tree else leaves.reshape(-1, fitted.forest.n_trees)
+        leaves = fitted.node_numbers.of_leaves(
+            self._run(core.apply, fitted.forest, fitted.table(X))
+        )
+        return leaves.ravel() if self._single_tree else leaves
 
     def decision_path(self, X: Any) -> Any:
         """Give the nodes that each row passes.
@@ -136,7 +138,8 @@ class Predictions:
         as_array = sklearn.get_config().get("sparse_interface") == "sparray"
         matrix = scipy.sparse.csr_array if as_array else scipy.sparse.csr_matrix
         shape = len(starts) - 1, tree_starts[-1]
-        indicator = matrix((np.ones_like(nodes), nodes, starts), shape=shape)
+        columns = fitted.node_numbers.of_columns(nodes)
+        indicator = matrix((np.ones_like(nodes), columns, starts), shape=shape)
         return indicator if self._single_tree else (indicator, tree_starts)
 
 

@@ -10,9 +10,8 @@ import scipy.sparse
 
 from urwald._cells import NATIVE_DTYPES, Array, array_cells, key_of, native_numbers
 from urwald._codecs import TIME_TYPES, Codec, learn_feature
-from urwald._core.model import Feature, FeatureKind, Table
+from urwald._core.model import MAX_COLUMNS, MAX_ROWS, Feature, FeatureKind, Table, check_limit
 from urwald._frames import Columns, columns_of, require_matrix
-from urwald._limits import check_limit
 from urwald._warnings import warn
 
 _FEW_ROWS = 48  # Up to here, reading cell by cell beats the libraries' cost for each column.
@@ -45,6 +44,13 @@ class TableReader:
         """The values of a feature's levels, in the order of their indices."""
         keys = self._codecs.get(j, _NUMBER).keys
         return np.fromiter(keys, dtype=object, count=len(keys))
+
+    def positions_in(self, names: list[str] | None) -> list[int]:
+        """Where each feature is in a table that `table` has accepted, and that has these names."""
+        position = {name: i for i, name in enumerate(names or ())}
+        if position and position.keys() == set(self.names):
+            return [position[name] for name in self.names]
+        return list(range(len(self.features)))
 
     def table(self, X: Any) -> Table:
         """Check `X` against the features and view it, converting only what the core cannot read."""
@@ -104,12 +110,12 @@ class TableReader:
             if names == self.names:
                 return range(width)
             _require_distinct(names)
-            position = {name: i for i, name in enumerate(names)}
-            if position.keys() == set(self.names):
-                return [position[name] for name in self.names]
+            given, known = set(names), set(self.names)
+            if given == known:
+                return self.positions_in(names)
             if self.has_names and not _are_positions(names):
-                missing = [name for name in self.names if name not in position]
-                unknown = sorted(position.keys() - set(self.names), key=position.__getitem__)
+                missing = [name for name in self.names if name not in given]
+                unknown = [name for name in names if name not in known]
                 raise ValueError(
                     "The feature names should match those that were passed during fit.\n"
                     + _listed("Feature names unseen at fit time", unknown)
@@ -158,11 +164,11 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
             raise ValueError(
                 f"X has 0 {noun}(s) (shape={(rows, width)}) while a minimum of 1 is required."
             )
-    check_limit("X", rows, "rows")
-    check_limit("X", width, "columns")
+    check_limit(rows, MAX_ROWS, "rows in X")
+    check_limit(width, MAX_COLUMNS, "columns in X")
     names = columns.names
     _require_distinct(names or [])
-    chosen = _chosen_columns(categorical_features, names, width)
+    chosen = chosen_columns(categorical_features, names, width)
 
     if sparse:
         features = [Feature()] * width
@@ -191,7 +197,7 @@ def _is_sparse(X: Any) -> bool:
     return not isinstance(X, np.ndarray) and scipy.sparse.issparse(X)
 
 
-def _chosen_columns(choice: Any, names: list[str] | None, width: int) -> set[int] | None:
+def chosen_columns(choice: Any, names: list[str] | None, width: int) -> set[int] | None:
     """The columns that `categorical_features` names; None if it leaves that to the dtypes."""
     if isinstance(choice, str) and choice == "from_dtype":
         return None

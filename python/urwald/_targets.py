@@ -8,9 +8,8 @@ import scipy.sparse
 
 from urwald._cells import Array, array_cells, factorize, sorted_distinct
 from urwald._codecs import Codec
-from urwald._core.model import Feature
+from urwald._core.model import MAX_OUTPUTS, Feature, check_limit
 from urwald._frames import as_array
-from urwald._limits import check_limit
 
 
 def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
@@ -27,7 +26,7 @@ def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
     _require_rows(array, rows, "y")
     if array.ndim == 1:
         return array[:, None], False
-    check_limit("y", array.shape[1], "outputs")
+    check_limit(array.shape[1], MAX_OUTPUTS, "outputs in y")
     return array, array.shape[1] == 1
 
 

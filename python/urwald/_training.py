@@ -9,14 +9,16 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from urwald._cells import Array
-from urwald._core.model import Dataset, Output, Sampling, Schema, Table, Task
+from urwald._core.model import Dataset, FeatureKind, Output, Sampling, Schema, Table, Task
 from urwald._core.train import Options, Splitter
 from urwald._fitted import Fitted
 from urwald._labels import learn_labels, output_of
 from urwald._parameters import is_int
-from urwald._tables import TableReader, read_table
+from urwald._tables import TableReader, chosen_columns, read_table
 from urwald._targets import finite_numbers, read_groups, read_weights, target_matrix
 from urwald._warnings import warn
+
+_CHOICE_KEY = "categorical_columns"  # In a forest's metadata, unless the dtypes chose them.
 
 
 @dataclass
@@ -40,6 +42,10 @@ def read_job(
         reader, table = read_table(X, estimator.categorical_features)
     else:
         reader, table = earlier.reader, earlier.table(X)
+    chosen = chosen_columns(estimator.categorical_features, reader.names, table.columns)
+    choice = {} if chosen is None else {_CHOICE_KEY: str(sorted(chosen))}
+    if earlier is not None and choice.get(_CHOICE_KEY) != earlier.forest.metadata.get(_CHOICE_KEY):
+        _require_same_kinds(reader, X, estimator.categorical_features)
     target, is_column = target_matrix(y, table.rows)
     if is_column and not estimator._single_tree:
         warn(
@@ -58,7 +64,20 @@ def read_job(
         schema = Schema(Task.regression, reader.features, [Output()] * target.shape[1])
         classes = []
         dataset = Dataset(table, schema, None, finite_numbers(target, "y"), weights, groups)
-    return Job(dataset, reader, classes, earlier, _input_dtype(X, table))
+    return Job(dataset, reader, classes, earlier, _input_dtype(X, table) | choice)
+
+
+def _require_same_kinds(first: TableReader, X: Any, categorical_features: Any) -> None:
+    """Refuse a warm start under a `categorical_features` that reads `X` in another way."""
+    fresh, _ = read_table(X, categorical_features)
+    for j, source in enumerate(first.positions_in(fresh.names)):
+        was, now = first.features[j].kind, fresh.features[source].kind
+        if (was is FeatureKind.numeric) != (now is FeatureKind.numeric):
+            raise ValueError(
+                f"categorical_features={categorical_features!r} makes column "
+                f"{first.names[j] if first.names else j!r} {now.name}, but it is {was.name} in the "
+                "trees that a warm start keeps: restore the parameter, or set warm_start=False"
+            )
 
 
 def _input_dtype(X: Any, table: Table) -> dict[str, str]:

@@ -6,22 +6,36 @@ import numpy as np
 
 from urwald._cells import Array
 from urwald._core import predict as core
+from urwald._core.model import Forest
 from urwald._fitted import Fitted
-from urwald._nodes import read_nodes
+from urwald._nodes import Nodes, read_nodes
 
 _UNDEFINED = -2  # What scikit-learn puts in a leaf's feature and threshold.
 
 
-class TreeArrays:
-    """A read-only copy of one tree, as arrays by node. The root is node 0.
+def _depth_first(forest: Forest) -> tuple[Nodes, Array]:
+    """The first tree's nodes, and their counts of rows if it has any."""
+    nodes, rows = read_nodes(forest, 0), forest.row_counts(0).astype(np.intp)
+    ids = forest.depth_first_ids(0).astype(np.int64)
+    order = np.argsort(ids)
+    fields = vars(nodes) | {
+        side: np.where(nodes.is_leaf, -1, ids[getattr(nodes, side)]) for side in ("left", "right")
+    }
+    moved = {name: field[order] for name, field in fields.items() if isinstance(field, np.ndarray)}
+    return Nodes(**fields | moved), rows[order] if len(rows) else rows
 
-    A model stores only what prediction needs, so `n_node_samples` exists only where it follows
-    from the weights, and `impurity` only where it follows from the class shares.
+
+class TreeArrays:
+    """A read-only copy of one tree, as arrays by node. Nodes are numbered depth first, from 0.
+
+    A model does not store impurities, so `impurity` exists only where it follows from the class
+    shares.
     """
 
     def __init__(self, fitted: Fitted) -> None:
-        nodes = read_nodes(fitted.forest, 0)
         self._forest, self._reader = fitted.forest, fitted.reader
+        self._numbers = fitted.node_numbers
+        nodes, self._rows = _depth_first(fitted.forest)
         self.left_levels = nodes.left_levels
         self.node_count = self.capacity = len(nodes.left)
         self.n_leaves = int(nodes.is_leaf.sum())
@@ -46,17 +60,15 @@ class TreeArrays:
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches."""
-        return core.apply(self._forest, self._reader.table(X), 0, None).astype(np.intp).ravel()
+        leaves = core.apply(self._forest, self._reader.table(X), 0, None)
+        return self._numbers.of_leaves(leaves).ravel()
 
     @property
     def n_node_samples(self) -> Array:
-        """The number of training rows in each node of a single tree that had no weights."""
-        if not self._forest.rows_count_once:
-            raise AttributeError(
-                "this tree keeps weighted_n_node_samples, but not n_node_samples; to count rows, "
-                "take decision_path(X).sum(axis=0) on those that it was fitted to"
-            )
-        return np.asarray(self.weighted_n_node_samples.round(), dtype=np.intp)
+        """The training rows in each node. A row counts once, however often it was drawn."""
+        if not len(self._rows):
+            raise AttributeError("this tree was imported without its n_node_samples")
+        return self._rows
 
     @property
     def impurity(self) -> Array:

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -31,6 +32,7 @@ double awkward_number(Random& random) {
 
 void fill_leaf(TreeDraft& draft, TreeDraft::Node& leaf, const Forest& forest, Random& random) {
   leaf.weight = random.below(4) == 0 ? random.uniform() : random.below(9) + 1;
+  leaf.rows = std::max<std::uint32_t>(random.next() >> (36 + random.below(28)), 1);
   leaf.first_value = draft.values.size();
   for (std::uint32_t i = 0; i < forest.width; ++i) {
     if (forest.schema.task == Task::regression) {
@@ -63,7 +65,10 @@ Tree random_tree(const Forest& forest, std::uint32_t splits, bool depth_first, R
     leaves.push_back(left + 1);
   }
   for (const NodeId leaf : leaves) fill_leaf(draft, draft.nodes[leaf], forest, random);
-  return Tree(draft);
+  Tree tree(draft);
+  const std::vector<std::uint32_t> rows = tree.row_counts();
+  for (const NodeId leaf : leaves) EXPECT_EQ(rows[leaf], draft.nodes[leaf].rows);
+  return tree;
 }
 
 Forest random_forest(std::uint64_t seed, std::uint32_t most_splits) {
@@ -112,6 +117,7 @@ std::vector<std::uint64_t> contents(const Tree& tree) {
     all.insert(all.end(), order.positions.begin(), order.positions.end());
   }
   for (const FeatureShare& s : tree.importances()) all.insert(all.end(), {s.feature, raw(s.share)});
+  for (const std::uint32_t rows : tree.row_counts()) all.push_back(rows);
   for (NodeId node = 0; node < tree.size(); ++node) {
     if (tree.is_leaf(node)) {
       all.push_back(raw(tree.weight(node)));
@@ -199,6 +205,31 @@ TEST(ModelFormat, DoesNotWriteWhatItWouldRefuse) {
   Forest forest = random_forest(2, 30);
   forest.schema.features.resize(2);
   EXPECT_THROW(to_bytes(forest), FormatError);
+}
+
+TEST(ModelFormat, TheChecksumIsTheSameByFoldingAndByTables) {
+  EXPECT_EQ(io::crc32("123456789"), 0xCBF43926);
+  Random random(1);
+  for (std::string data; data.size() < 300; data += static_cast<char>(random.next())) {
+    EXPECT_EQ(io::crc32(data), ~io::crc_by_tables(~0U, data)) << data.size() << " bytes";
+  }
+}
+
+TEST(ModelFormat, RefusesSplitsThatShareTheirChildren) {
+  const auto read = [](const std::vector<std::uint64_t>& distances) {
+    io::BitWriter out;
+    out.whole(3);
+    io::write_numbers(out, 3, [](std::size_t pair) { return pair == 0 ? 3 : 0; });
+    io::write_numbers(out, 3, [&](std::size_t i) { return distances[i]; });
+    const std::string bytes = std::move(out).finish();
+    io::BitReader in(bytes);
+    io::TreeShape shape;
+    shape.read(in);
+    return shape.lefts;
+  };
+  EXPECT_THAT(read({0, 1, 0}), ElementsAre(1, 5, 3));
+  EXPECT_THROW(read({0, 1, 1}), FormatError);
+  EXPECT_THROW(read({0, 0, 2}), FormatError);
 }
 
 template <class Label>

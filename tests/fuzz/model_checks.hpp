@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "urwald/io/model_file.hpp"
+#include "urwald/model/depth_first.hpp"
 #include "urwald/predict/predict.hpp"
 
 namespace urwald {
@@ -24,6 +25,12 @@ inline bool load_and_use(std::string_view bytes) {
   const std::string saved = to_bytes(forest, serial);
   if (to_bytes(from_bytes(saved, serial), serial) != saved) {
     throw std::logic_error("a model changed when it was saved and loaded");
+  }
+
+  for (const auto& tree : forest.trees) {
+    if (Tree(tree->draft()).size() != depth_first_ids(*tree).size()) {
+      throw std::logic_error("a tree changed when it was unpacked");
+    }
   }
 
   std::vector<double> cells;

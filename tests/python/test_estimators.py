@@ -103,23 +103,38 @@ def test_tree_arrays_and_importances_are_scikit_learns(criterion):
         for kind in (DecisionTreeClassifier, reference.DecisionTreeClassifier)
     )
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-6)
-    pairs = [(0, 0)]
-    for a, b in pairs:
-        for name in ("feature", "threshold", "value", "impurity"):
-            mine, other = getattr(ours.tree_, name)[a], getattr(theirs.tree_, name)[b]
-            assert_allclose(mine, other, atol=1e-6)
-        if theirs.tree_.children_left[b] >= 0:
-            for side in ("children_left", "children_right"):
-                pairs.append((getattr(ours.tree_, side)[a], getattr(theirs.tree_, side)[b]))
-    assert len(pairs) == ours.tree_.node_count == 7
+    assert ours.tree_.node_count == 7
+    for name in ("children_left", "children_right", "n_node_samples", "feature", "threshold"):
+        assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name), atol=1e-6)
+    for name in ("value", "impurity"):
+        assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name), atol=1e-6)
 
 
-def test_a_tree_counts_its_rows_where_it_can():
-    tree = DecisionTreeRegressor(max_depth=4).fit(X, VALUES)
-    assert_array_equal(tree.tree_.n_node_samples, tree.decision_path(X).toarray().sum(axis=0))
-    assert_array_equal(tree.tree_.apply(X), tree.apply(X))
-    for weighted in (tree.fit(X, VALUES, WEIGHTS), regressor().fit(X, VALUES)[0]):
-        assert not hasattr(weighted.tree_, "n_node_samples")
+def test_nodes_are_numbered_as_scikit_learns():
+    ours, theirs = (
+        kind(min_samples_leaf=12).fit(X, VALUES)
+        for kind in (DecisionTreeRegressor, reference.DecisionTreeRegressor)
+    )
+    assert_array_equal(ours.tree_.children_right, theirs.tree_.children_right)
+    assert_array_equal(ours.apply(X), theirs.apply(X))
+    assert_array_equal(ours.tree_.apply(X), theirs.apply(X))
+    assert_array_equal(ours.decision_path(X).toarray(), theirs.decision_path(X).toarray())
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"max_depth": 1}, {"ccp_alpha": 0.01}, {"max_leaf_nodes": 9}, {"bootstrap": False}],
+)
+@pytest.mark.parametrize("weights", [None, WEIGHTS * (WEIGHTS > 1)])
+def test_a_node_counts_the_distinct_rows_of_its_bag(parameters, weights):
+    for forest, y in (classifier(3, **parameters), LABELS), (regressor(3, **parameters), VALUES):
+        forest = pickle.loads(pickle.dumps(forest.fit(X, y, weights)))
+        paths, starts = forest.decision_path(X)
+        for t, (tree, bag) in enumerate(zip(forest, forest.estimators_samples_, strict=True)):
+            passed = paths[np.unique(bag), starts[t] : starts[t + 1]].toarray()
+            assert_array_equal(tree.tree_.n_node_samples, passed.sum(axis=0))
+            splits = np.flatnonzero(tree.tree_.feature >= 0)
+            assert_array_equal(tree.tree_.children_left[splits], splits + 1)
 
 
 def test_views_are_the_forests_trees():
@@ -264,6 +279,23 @@ def test_a_warm_start_on_other_rows_keeps_the_trees_and_forgets_the_bags():
         forest.set_params(n_estimators=7).fit(X, LABELS + 1)
     with pytest.raises(ValueError, match="oob_score needs every tree's bag"):
         forest.set_params(oob_score=True).fit(X, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "column"),
+    [("from_dtype", ["n"], "n"), ("from_dtype", None, "c"), (["n", "c"], "from_dtype", "n")],
+)
+def test_a_warm_start_refuses_other_kinds_of_columns(first, then, column, tmp_path):
+    frame = pd.DataFrame({"x": X[:, 0], "n": LABELS, "c": pd.Categorical(LABELS % 2)})
+    forest = regressor(2, warm_start=True, categorical_features=first).fit(frame, VALUES)
+    forest.set_params(n_estimators=4, categorical_features=then).save(tmp_path / "model")
+    forest = urwald.load(tmp_path / "model")
+    with pytest.raises(ValueError, match=f"categorical_features=.* makes column '{column}'"):
+        forest.fit(frame.iloc[:, ::-1], VALUES)
+    whole = regressor(4, categorical_features=first).fit(frame, VALUES)
+    in_other_words = ["c"] if first == "from_dtype" else [False, True, True]
+    forest.set_params(categorical_features=in_other_words).fit(frame, VALUES)
+    assert_array_equal(forest.predict(frame), whole.predict(frame))
 
 
 def test_random_state_none_follows_numpys_global_seed():

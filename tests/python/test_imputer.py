@@ -1,5 +1,6 @@
 import datetime as dt
 import pickle
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -84,6 +85,47 @@ def test_a_row_depends_on_no_other_nor_on_threads_or_pickling(method):
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).transform(new), expected)
     assert_array_equal(imputer(method, n_jobs=3).fit(gappy, X[:, 0]).transform(new), expected)
     assert fitted.transform(new[:0]).shape == (0, 5)
+
+
+def test_a_pickle_names_nothing_private_and_keeps_every_type():
+    frame = mixed()
+    gappy = frame.mask(np.eye(*frame.shape, dtype=bool))
+    fitted = imputer(n_estimators=2).fit(gappy)
+    data = pickle.dumps(fitted)
+    assert set(re.findall(rb"urwald[.\w]*", data)) == {b"urwald._persistence"}
+    pd.testing.assert_frame_equal(pickle.loads(data).transform(gappy), fitted.transform(gappy))
+    with pytest.raises(ValueError, match="newer urwald"):
+        imputer().__setstate__(fitted.__getstate__() | {"version": 2})
+
+
+@METHODS
+@pytest.mark.parametrize(
+    ("key", "damage"),
+    [
+        ("method", lambda method: "proximity" if method == "iterative" else "iterative"),
+        ("method", str.upper),
+        ("features", lambda features: features[:-1]),
+        ("rows", lambda rows: rows + 1),
+        ("rows", str),
+        ("cells", lambda cells: cells + 3),
+        ("gaps", lambda gaps: [[*rows, 60] for rows in gaps]),
+        ("gaps", lambda gaps: [rows[::-1] for rows in gaps]),
+        ("weights", lambda _: [1.0]),
+        ("first_guesses", lambda guesses: [7.0] * len(guesses)),
+        ("changes", lambda _: []),
+        ("forests", lambda forests: [None] * len(forests)),
+        ("forests", lambda forests: [data[:-1] for data in forests]),
+        ("forests", lambda forests: forests[1:] + forests[:1] if forests[1:] else []),
+        ("decoders", lambda decoders: decoders[::-1]),
+    ],
+)
+def test_a_damaged_state_is_refused(method, key, damage):
+    X = related(60)[1][:, :3]
+    X[:, 0] = np.sign(X[:, 0])
+    state = imputer(method, n_estimators=2, categorical_features=[0]).fit(X).__getstate__()
+    state["model"][key] = damage(state["model"][key])
+    with pytest.raises(ValueError, match="is damaged"):
+        imputer().__setstate__(state)
 
 
 def test_proximity_gives_the_weighted_mean_and_vote_of_the_leaf():

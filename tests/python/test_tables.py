@@ -203,3 +203,29 @@ def test_a_constraint_finds_a_column_whose_label_is_a_number():
     X = pd.DataFrame({2024: [0, 1, 2, 3], 2023: 0})
     forest = regressor(monotonic_cst={2024: 1}, min_samples_split=2).fit(X, [4, 3, 2, 1])
     assert np.ptp(forest.predict(X)) == 0
+
+
+@pytest.mark.parametrize("rows", [5, 200])
+@pytest.mark.parametrize("hold", [np.asarray, pd.DataFrame, pl.DataFrame, sp.csr_array])
+@pytest.mark.parametrize("dtypes", [(np.float32, np.float64), (np.float64, np.float32)])
+def test_levels_match_across_float32_and_float64(dtypes, hold, rows):
+    labels = np.arange(200) % 5
+    X = np.array([0.1, 1 / 3, 0.1 * 3 * 10, -7.7e-9, 2])[labels, None]
+    tree = DecisionTreeClassifier(categorical_features=[0]).fit(hold(X.astype(dtypes[0])), labels)
+    assert_array_equal(tree.predict(hold(X[:rows].astype(dtypes[1]))), labels[:rows])
+
+
+@pytest.mark.parametrize(
+    ("levels", "new"),
+    [
+        ([2.0**24, 1], 2.0**24 + 1),  # Another id.
+        ([0.5, 0.1], 0.5 + 1e-12),  # Neither side was float32.
+        ([0.1, 0.1 + 1e-12], float(np.float32(0.1))),  # Either would do.
+        ([0.5, 1], 1e300),
+    ],
+)
+def test_a_number_that_is_only_near_a_level_is_new(levels, new):
+    labels = np.repeat([0, 1, 2], [20, 20, 60])
+    X = np.array([*levels, np.nan])[labels, None]
+    tree = DecisionTreeClassifier(categorical_features=[0]).fit(X, labels)
+    assert tree.predict([[levels[0]], [levels[1]], [new]]).tolist() == [0, 1, 2]

@@ -13,6 +13,7 @@ inline constexpr std::size_t kMaxLevels = std::size_t{1} << 24;   ///< Of one co
 inline constexpr std::size_t kMaxClasses = std::size_t{1} << 20;  ///< Of all outputs together.
 inline constexpr std::size_t kMaxOutputs = std::size_t{1} << 16;
 inline constexpr std::size_t kMaxTrees = 10'000'000;
+inline constexpr std::size_t kMaxNodes = (std::size_t{1} << 31) - 1;  ///< Of one tree.
 /// Of a regression target's size, so that the answers of kMaxTrees trees can be added up.
 inline constexpr double kMaxTarget = 1e301;
 

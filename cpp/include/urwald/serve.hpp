@@ -4,6 +4,7 @@
 
 #include "urwald/data/rows.hpp"
 #include "urwald/io/model_file.hpp"
+#include "urwald/model/depth_first.hpp"
 #include "urwald/predict/decision_path.hpp"
 #include "urwald/predict/predict.hpp"
 #include "urwald/predict/predict_labels.hpp"

@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,9 @@ class Imputer:
         progress: _Progress,
         /,
     ) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+    @staticmethod
+    def from_state(state: dict[str, Any], /) -> Imputer: ...
     def fills(
         self, table: Table, threads: int, progress: _Progress, /
     ) -> list[tuple[NDArray[np.uint32], _Doubles]]: ...

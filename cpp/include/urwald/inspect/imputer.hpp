@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "urwald/detail/lazy.hpp"
+#include "urwald/inspect/imputer_check.hpp"
 #include "urwald/inspect/imputer_rounds.hpp"
 
 namespace urwald {
@@ -20,7 +21,10 @@ class Imputer {
   Imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution = {})
       : Imputer(detail::learn_to_impute(data, options, execution)) {}
 
-  explicit Imputer(State state) : state_(std::move(state)), late_forests_(state_.features.size()) {}
+  /// Throws std::invalid_argument if the parts of `state` do not fit together.
+  explicit Imputer(State state) : state_(std::move(state)), late_forests_(state_.features.size()) {
+    detail::check_imputer_state(state_);
+  }
 
   const State& state() const { return state_; }
 

@@ -62,6 +62,11 @@ inline std::vector<std::size_t> column_order(const FilledTable& training) {
   return order;
 }
 
+/// Whether the rounds grow forests for column j.
+inline bool needs_forest(const FilledTable& training, std::size_t j) {
+  return !training.gaps[j].empty() && training.columns() > 1;
+}
+
 inline Forest column_forest(const ImputerState& state, std::size_t j, const Execution& execution) {
   return grow_column_forest(state.training, j, state.features, state.weights, state.options.forest,
                             execution);
@@ -73,7 +78,7 @@ inline void round_by_column(ImputerState& state, const Execution& execution) {
   for (const std::size_t j : column_order(table)) {
     std::optional<Forest>& forest = state.forests.emplace_back();
     const Execution part = at_step(execution, step++, state.options.max_rounds * table.columns());
-    if (table.gaps[j].empty() || table.columns() == 1) continue;
+    if (!needs_forest(table, j)) continue;
     forest = column_forest(state, j, part);
     fill_column(*forest, table, j, table.gaps[j], part);
   }

@@ -4,7 +4,6 @@
 // a forest relies on it, and on saving, so that no file is written that would be refused later.
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -19,7 +18,9 @@ namespace urwald::detail::io {
 
 inline constexpr std::uint64_t kMostItems = std::numeric_limits<std::int32_t>::max();
 
-inline bool is_weight(double value) { return value >= 0 && std::isfinite(value); }
+inline bool is_weight(double value) {
+  return value >= 0 && value <= std::numeric_limits<double>::max();
+}
 
 inline bool are_weights(const std::vector<double>& values) {
   return std::all_of(values.begin(), values.end(), is_weight);
@@ -41,13 +42,12 @@ inline std::size_t ordered_levels(const LevelOrder& order, const Schema& schema)
   return feature.levels.size();
 }
 
-inline void expect_splittable(std::uint32_t feature, const std::vector<LevelOrder>& orders,
+/// Returns whether the feature is split by the positions of its levels.
+inline bool expect_splittable(std::uint32_t feature, const std::vector<LevelOrder>& orders,
                               const Schema& schema) {
-  expect(feature < schema.features.size(), "a feature is out of range");
-  if (schema.features[feature].kind != FeatureKind::categorical) return;
-  const auto before = [](const auto& a, const auto& b) { return a.feature < b.feature; };
-  expect(std::binary_search(orders.begin(), orders.end(), LevelOrder{feature, {}}, before),
-         "a category has no order");
+  if (schema.features[feature].kind != FeatureKind::categorical) return false;
+  expect(find_order(orders, feature) != nullptr, "a category has no order");
+  return true;
 }
 
 inline void check_stored_schema(const Schema& schema) {

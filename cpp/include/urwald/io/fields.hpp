@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "urwald/io/bits.hpp"
 #include "urwald/io/columns.hpp"
 #include "urwald/model/forest.hpp"
 
@@ -114,7 +113,7 @@ class FieldReader {
     if constexpr (std::is_class_v<Item>) {
       for (Item& item : items) read(item);
     } else if constexpr (std::is_same_v<Item, double>) {
-      read_reals(in_, items.size(), [&](std::size_t i, double value) { items[i] = value; });
+      read_reals(in_, items);
     } else {
       read_numbers(in_, items.size(), kAnyNumber, [&](std::size_t i, Item n) { items[i] = n; });
     }

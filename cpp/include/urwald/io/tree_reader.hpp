@@ -1,7 +1,6 @@
 #pragma once
 
-// Reads what tree_writer.hpp writes and explains. The shape can only express a proper tree, so
-// what is left to check is the range of each number.
+// Reads what tree_writer.hpp writes, column by column and straight into the packed form.
 
 #include <algorithm>
 #include <cmath>
@@ -14,8 +13,9 @@
 #include "urwald/detail/parallel.hpp"
 #include "urwald/io/columns.hpp"
 #include "urwald/io/consistency.hpp"
+#include "urwald/io/tree_shape.hpp"
 #include "urwald/model/forest.hpp"
-#include "urwald/model/tree_draft.hpp"
+#include "urwald/model/packed_tree.hpp"
 
 namespace urwald::detail::io {
 
@@ -24,31 +24,30 @@ class alignas(64) TreeReader {
  public:
   explicit TreeReader(const Forest& forest) : schema_(forest.schema), width_(forest.width) {}
 
-  /// The result is valid until the next call.
-  const TreeDraft& read(std::string_view payload, const Worker& worker) {
+  PackedTree read(std::string_view payload, const Worker& worker) {
     in_ = BitReader(payload);
-    draft_.seed = in_.word();
-    read_level_orders();
-    read_importances();
-    read_shape();
+    PackedTree tree;
+    tree.seed = in_.word();
+    read_level_orders(tree.level_orders);
+    read_importances(tree.importances);
+    shape_.read(in_);
     worker.poll();
-    read_splits();
+    const std::size_t size = shape_.splits.size() + shape_.leaves.size();
+    NodePacker packer(tree, size, read_splits());
     worker.poll();
-    read_reals(in_, leaves_.size(), [&](std::size_t i, double weight) {
-      expect(is_weight(weight), "a leaf's weight is out of range");
-      leaf(i).weight = weight;
-    });
-    schema_.task == Task::classification ? read_posteriors() : read_values();
+    tree.rows = read_rows();
+    read_weights();
+    tree.answers =
+        schema_.task == Task::classification ? read_posteriors(packer) : read_values(packer);
     worker.poll();
-    return draft_;
+    pack_splits(tree.level_orders, packer);
+    packer.finish();
+    return tree;
   }
 
  private:
-  TreeDraft::Node& split(std::size_t i) { return draft_.nodes[splits_[i]]; }
-  TreeDraft::Node& leaf(std::size_t i) { return draft_.nodes[leaves_[i]]; }
-
   std::size_t room_for(std::uint64_t count) const {
-    expect(count <= kMostItems, "a tree is too large");
+    expect(count < kMostItems, "a tree is too large");
     return in_.room_for(count);
   }
 
@@ -60,9 +59,9 @@ class alignas(64) TreeReader {
     expect_ascending_features(items, schema_);
   }
 
-  void read_level_orders() {
-    read_features_of(draft_.level_orders);
-    for (LevelOrder& order : draft_.level_orders) {
+  void read_level_orders(std::vector<LevelOrder>& orders) {
+    read_features_of(orders);
+    for (LevelOrder& order : orders) {
       const std::size_t levels = ordered_levels(order, schema_);
       order.positions.resize(levels);
       read_numbers(in_, levels, levels + 1, [&](std::size_t i, std::uint32_t code) {
@@ -71,100 +70,99 @@ class alignas(64) TreeReader {
     }
   }
 
-  void read_importances() {
-    read_features_of(draft_.importances);
-    read_numbers(in_, draft_.importances.size(), kAnyNumber, [&](std::size_t i, std::uint32_t raw) {
-      draft_.importances[i].share = bit_cast<float>(raw);
-    });
+  void read_importances(std::vector<FeatureShare>& shares) {
+    read_features_of(shares);
+    read_numbers(in_, shares.size(), kAnyNumber,
+                 [&](std::size_t i, std::uint32_t raw) { shares[i].share = bit_cast<float>(raw); });
   }
 
-  void read_shape() {
-    const std::size_t pairs = room_for(in_.whole());
-    expect(pairs <= Tree::kMaxNodes / 2, "a tree is too large");
-    draft_.nodes.assign(2 * pairs + 1, {});
-    splits_.resize(pairs);
-    leaves_.resize(2 * pairs + 1);
-    open_.resize(2 * pairs + 1);
-    std::size_t open = 0;
-    std::size_t leaves = 0;
-    const auto add = [&](NodeId node, std::size_t is_split) {
-      open_[open] = leaves_[leaves] = node;
-      open += is_split;
-      leaves += 1 - is_split;
-    };
-    add(0, pairs > 0 ? 1 : 0);
-    read_numbers(in_, pairs, 4 * pairs, [&](std::size_t pair, std::uint64_t code) {
-      expect(code >> 2 < open, "a node has no parent");
-      const auto left = static_cast<NodeId>(2 * pair + 1);
-      --open;
-      splits_[pair] = std::exchange(open_[open - (code >> 2)], NodeId{open_[open]});
-      split(pair).left = left;
-      add(left, code & 1);
-      add(left + 1, code >> 1 & 1);
-    });
-    expect(open == 0, "a split has no children");
-    leaves_.resize(leaves);
+  /// Returns the last feature that they use.
+  std::uint32_t read_splits() {
+    codes_.resize(shape_.splits.size());
+    std::uint32_t highest = 0;
+    read_numbers(in_, codes_.size(), 2 * schema_.features.size(),
+                 [&](std::size_t i, std::uint32_t code) {
+                   codes_[i] = code;
+                   highest = std::max(highest, code);
+                 });
+    thresholds_.resize(codes_.size());
+    read_reals(in_, thresholds_);
+    return highest >> 1;
   }
 
-  void read_splits() {
-    const std::size_t codes = 2 * schema_.features.size();
-    read_numbers(in_, splits_.size(), codes, [&](std::size_t i, std::uint32_t code) {
-      split(i).feature = code >> 1;
-      split(i).missing_left = (code & 1) != 0;
-      expect_splittable(code >> 1, draft_.level_orders, schema_);
-    });
-    read_reals(in_, splits_.size(), [&](std::size_t i, double threshold) {
-      expect(!std::isnan(threshold), "a threshold is not a number");
-      split(i).threshold = threshold;
-    });
-  }
-
-  void read_values() {
-    draft_.values.resize(room_for(leaves_.size() * width_));
-    for (std::size_t i = 0; i < leaves_.size(); ++i) {
-      leaf(i).first_value = static_cast<std::uint32_t>(i * width_);
-      leaf(i).value_count = static_cast<std::uint32_t>(width_);
+  void pack_splits(const std::vector<LevelOrder>& orders, NodePacker& packer) const {
+    for (std::size_t i = codes_.size(); i-- > 0;) {
+      TreeDraft::Node node{thresholds_[i], 0, shape_.lefts[i], codes_[i] >> 1};
+      node.missing_left = (codes_[i] & 1) != 0;
+      expect(!std::isnan(node.threshold), "a threshold is not a number");
+      packer.split(shape_.splits[i], node, expect_splittable(node.feature, orders, schema_));
     }
-    read_reals(in_, draft_.values.size(), [&](std::size_t i, double v) { draft_.values[i] = v; });
   }
 
-  void read_posteriors() {
-    std::uint64_t classes = 0;
-    std::uint64_t posteriors = 0;
+  LeafRows read_rows() {
+    LeafRows rows(in_.bytes());
+    expect(rows.bytes().empty() || rows.size() == shape_.leaves.size(),
+           "the counts of rows do not fit the leaves");
+    return rows;
+  }
+
+  void read_weights() {
+    weights_.resize(shape_.leaves.size());
+    read_reals(in_, weights_);
+  }
+
+  void pack_leaf(std::size_t i, std::size_t answer, NodePacker& packer) const {
+    expect(is_weight(weights_[i]), "a leaf's weight is out of range");
+    packer.leaf(shape_.leaves[i], weights_[i], static_cast<std::uint32_t>(answer));
+  }
+
+  LeafAnswers read_values(NodePacker& packer) {
+    std::vector<double> values(room_for(weights_.size() * width_));
+    read_reals(in_, values);
+    for (std::size_t i = 0; i < weights_.size(); ++i) pack_leaf(i, i * width_, packer);
+    return {std::move(values), static_cast<std::uint32_t>(width_)};
+  }
+
+  LeafAnswers read_posteriors(NodePacker& packer) {
+    std::size_t total = 0;
     mixed_.clear();
-    read_numbers(in_, leaves_.size(), width_ + 1, [&](std::size_t i, std::uint32_t held) {
-      leaf(i).first_value = static_cast<std::uint32_t>(classes);
-      leaf(i).value_count = std::max(held, 1U);
-      classes += leaf(i).value_count;
-      posteriors += held;
-      if (held > 0) mixed_.push_back(&leaf(i));
+    read_numbers(in_, weights_.size(), 2 * width_, [&](std::size_t i, std::size_t code) {
+      pack_leaf(i, code < width_ ? code : LeafAnswers::kMixed | total, packer);
+      if (code < width_) return;
+      total += code - width_ + 1;
+      mixed_.push_back({total, weights_[i]});
     });
-    draft_.classes.resize(room_for(classes));
-    draft_.values.assign(classes, 1);
-    read_numbers(in_, classes, width_,
-                 [&](std::size_t i, std::uint32_t k) { draft_.classes[i] = k; });
-
+    std::vector<std::uint32_t> classes(room_for(total));
+    read_numbers(in_, total, width_, [&](std::size_t i, std::uint32_t k) { classes[i] = k; });
     const bool counted = in_.flag();
-    auto current = mixed_.begin();
-    std::uint32_t done = 0;
-    read_reals(in_, posteriors, [&](std::size_t, double value) {
-      const TreeDraft::Node& node = **current;
-      const std::size_t at = node.first_value + done;
-      expect(done == 0 || draft_.classes[at - 1] < draft_.classes[at], "a class is out of order");
-      draft_.values[at] = counted ? value / node.weight : value;
-      done = done + 1 < node.value_count ? done + 1 : 0;
-      current += done == 0 ? 1 : 0;
-    });
+    std::vector<double> values(total);
+    read_reals(in_, values);
+
+    std::size_t i = 0;
+    for (const MixedLeaf& leaf : mixed_) {
+      for (; i < leaf.end; ++i) {
+        if (counted) values[i] /= leaf.weight;
+        if (i + 1 == leaf.end) continue;
+        expect(classes[i] < classes[i + 1], "a class is out of order");
+        classes[i] |= LeafAnswers::kMixed;
+      }
+    }
+    return {std::move(values), std::move(classes)};
   }
+
+  struct MixedLeaf {
+    std::size_t end;  ///< Of its posteriors.
+    double weight;
+  };
 
   const Schema& schema_;
   std::size_t width_;
   BitReader in_{""};
-  TreeDraft draft_;
-  std::vector<NodeId> splits_;
-  std::vector<NodeId> leaves_;
-  std::vector<NodeId> open_;
-  std::vector<const TreeDraft::Node*> mixed_;  ///< The leaves that are not pure.
+  TreeShape shape_;
+  std::vector<std::uint32_t> codes_;  ///< By split: twice its feature, plus 1 if gaps go left.
+  std::vector<double> thresholds_;
+  std::vector<double> weights_;
+  std::vector<MixedLeaf> mixed_;
 };
 
 }  // namespace urwald::detail::io

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "urwald/detail/span.hpp"
@@ -16,6 +17,16 @@ class LeafAnswers {
  public:
   /// In an answer: the rest is a place in the arrays. In `classes_`: the leaf has more classes.
   static constexpr std::uint32_t kMixed = 0x80000000;
+
+  LeafAnswers() = default;
+
+  /// Of regression leaves: the answer of leaf i is i * width.
+  LeafAnswers(std::vector<double> values, std::uint32_t width)
+      : width_(width), values_(std::move(values)) {}
+
+  /// Of the classification leaves that are not pure, one after another and marked with kMixed.
+  LeafAnswers(std::vector<double> values, std::vector<std::uint32_t> classes)
+      : classifies_(true), values_(std::move(values)), classes_(std::move(classes)) {}
 
   /// Makes exactly enough room for the leaves of `draft`.
   explicit LeafAnswers(const TreeDraft& draft)
@@ -67,8 +78,8 @@ class LeafAnswers {
   }
 
  private:
-  bool classifies_;
-  std::uint32_t width_;
+  bool classifies_ = false;
+  std::uint32_t width_ = 0;
   std::vector<double> values_;
   std::vector<std::uint32_t> classes_;
 };
