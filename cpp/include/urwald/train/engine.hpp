@@ -47,7 +47,8 @@ class Engine final : public Trainer {
                       ? general_searches(data_, options_.criterion, options_.monotonic)
                       : fused_searches()),
         orderer_(searches_.order_by ? *searches_.order_by : data_, options_, execution),
-        set_(data_, bagger_, fused_ != Fused::none, rules_.max_features, execution) {
+        set_(data_, bagger_, fused_ != Fused::none, searches_.unit.target, rules_.max_features,
+             execution) {
     const bool regression = data_.schema.task == Task::regression;
     const char* const usual = regression ? "squared_error" : "gini";
     blank_.criterion = options_.criterion ? options_.criterion->name() : usual;
@@ -62,7 +63,7 @@ class Engine final : public Trainer {
     std::vector<std::shared_ptr<const Tree>> trees(count);
     grow_each(first, count, options_.ccp_alpha > 0, execution,
               [&](std::size_t i, TreeDraft& tree, std::vector<double>& gains) {
-                prune(tree, gains, options_.ccp_alpha / set_.unit() / set_.unit());
+                prune(tree, gains, searches_.unit.search_gain(options_.ccp_alpha));
                 tree.importances = gain_shares(tree, gains, data_.table.columns());
                 trees[i] = std::make_shared<const Tree>(tree);
               });
@@ -73,7 +74,7 @@ class Engine final : public Trainer {
                                                   const Execution& execution) const override {
     std::pair<TreeDraft, std::vector<double>> result;
     grow_each(index, 1, true, execution, [&](std::size_t, TreeDraft& tree, auto& gains) {
-      for (double& gain : gains) gain = gain * set_.unit() * set_.unit();
+      for (double& gain : gains) gain = searches_.unit.true_gain(gain);
       result = {std::move(tree), std::move(gains)};
     });
     return result;
@@ -100,6 +101,7 @@ class Engine final : public Trainer {
     SearchFactory searches;
     searches.make = [setup] { return URWALD_DISPATCH(make_fused_search)(setup); };
     searches.width = std::max<std::size_t>(classes, 1);
+    searches.unit = target_unit(data_, 2);
     return searches;
   }
 
@@ -123,7 +125,7 @@ class Engine final : public Trainer {
       TreeDraft& tree = workshop.sapling.tree;
       tree.seed = seed;
       tree.level_orders = std::move(workshop.setting.orders);
-      for (double& value : tree.values) value *= set_.unit();
+      for (double& value : tree.values) value *= searches_.unit.target;
       take(i, tree, gains);
     };
 
@@ -168,7 +170,7 @@ class Engine final : public Trainer {
     GrowthRules rules = rules_;
     rules.leaf.weight = options_.min_weight_fraction_leaf * weight;
     if (options_.min_impurity_decrease > 0) {
-      rules.min_gain = options_.min_impurity_decrease / set_.unit() / set_.unit() * weight;
+      rules.min_gain = searches_.unit.search_gain(options_.min_impurity_decrease) * weight;
     }
     return rules;
   }

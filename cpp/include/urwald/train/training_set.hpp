@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -41,9 +40,9 @@ inline std::vector<std::uint32_t> training_order(const Dataset& data, const Bagg
 class TrainingSet {
  public:
   /// `fused` says whether the search reads targets from the frames, or from the dataset.
-  TrainingSet(const Dataset& data, const Bagger& bagger, bool fused, std::size_t features_read,
-              const Execution& execution)
-      : data_(data), rows_(training_order(data, bagger)), features_read_(features_read) {
+  TrainingSet(const Dataset& data, const Bagger& bagger, bool fused, double unit,
+              std::size_t features_read, const Execution& execution)
+      : data_(data), rows_(training_order(data, bagger)), features_read_(features_read), unit_(unit) {
     if (const CellReader cells(data, rows_); SparseTable::suits(cells, execution)) {
       sparse_ = std::make_unique<SparseTable>(cells, execution);
     } else {
@@ -56,9 +55,6 @@ class TrainingSet {
       layout_.labels = layout_.add(1);
     } else if (fused) {
       layout_.values = layout_.add(2);
-      double largest = 0;
-      for (const std::uint32_t row : rows_) largest = std::max(largest, std::abs(data.values[row]));
-      if (largest > 0) unit_ = std::ldexp(1.0, std::max(std::ilogb(largest) - 300, -1000));
     }
     if (bagger.whole_weights()) {
       layout_.draws = layout_.add(1);
@@ -72,10 +68,6 @@ class TrainingSet {
   const std::vector<Scale>& scales() const {
     return packed_ ? packed_->scales() : sparse_->scales();
   }
-
-  /// What a target of 1 in a frame stands for: a power of two that keeps squares from overflowing
-  /// and leaves the most room below the largest target.
-  double unit() const { return unit_; }
 
   std::unique_ptr<Grower> make_grower(std::unique_ptr<Search> search) const {
     std::unique_ptr<FeatureSource> source =
@@ -161,7 +153,7 @@ class TrainingSet {
   std::unique_ptr<const PackedTable> packed_;  ///< One of these two holds the ranks.
   std::unique_ptr<const SparseTable> sparse_;
   PlaneLayout layout_;
-  double unit_ = 1;
+  double unit_;  ///< What a target of 1 in a frame stands for.
 };
 
 }  // namespace urwald::detail
