@@ -153,12 +153,12 @@ class Engine final : public Trainer {
   /// Makes the workshop's bag into a root, and returns the rules for a bag of its weight.
   GrowthRules plant(std::uint64_t seed, Workshop& workshop) const {
     Frame& root = workshop.root;
-    root.live = subspace(seed);
+    root.live.assign(subspace(seed));
     TreeSetting& setting = workshop.setting;
     setting.orders = orderer_.orders(workshop.bag, seed);
-    if (root.live.size() < data_.table.columns()) {
+    if (root.live.count < data_.table.columns()) {
       setting.barred.assign(data_.table.columns(), true);
-      for (const std::uint32_t feature : root.live) setting.barred[feature] = false;
+      for (const std::uint32_t feature : root.live.features()) setting.barred[feature] = false;
     }
     root.tree = &setting;
     const double weight = set_.plant(workshop.bag, root, workshop.scratch);
@@ -181,8 +181,9 @@ class Engine final : public Trainer {
     std::iota(all.begin(), all.end(), 0);
     if (options_.max_features_per_tree.value_or(all.size()) == all.size()) return all;
     std::vector<std::uint32_t> chosen(options_.max_features_per_tree.value_or(0));
-    Random random(derive_seed(seed, kSubspace));
-    FeatureDraw(all, random).take(chosen, [](std::uint32_t) { return true; });
+    LiveFeatures live;
+    live.assign(all);
+    FeatureDraw(live, Random(derive_seed(seed, kSubspace))).take(chosen, AnyFeature{});
     return chosen;
   }
 

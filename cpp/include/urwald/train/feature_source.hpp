@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "urwald/detail/random.hpp"
 #include "urwald/detail/span.hpp"
@@ -14,21 +13,25 @@ namespace urwald::detail {
 /// The most columns that are loaded at once.
 inline constexpr std::size_t kBatch = 32;
 
+/// The filter that lets FeatureDraw::take keep all that it draws.
+struct AnyFeature {
+  bool operator()(std::uint32_t /*feature*/) const { return true; }
+};
+
 /// Feature bagging: draws a node's live features without replacement. Those that prove constant do
 /// not count, and leave the list for good.
 class FeatureDraw {
  public:
-  FeatureDraw(std::vector<std::uint32_t>& live, Random& random)
-      : live_(live), random_(random), left_(live.size()) {}
+  FeatureDraw(LiveFeatures& live, Random random) : live_(live), random_(random) {}
 
-  bool exhausted() const { return left_ == 0; }
+  bool exhausted() const { return live_.count == 0; }
 
   /// Draws until `features` is full of ones that pass `may_vary`. Returns how many it got.
   template <class MayVary>
   std::size_t take(Span<std::uint32_t> features, const MayVary& may_vary) {
-    std::uint32_t* const live = live_.data();
+    std::uint32_t* const live = live_.list.data();
     Random random = random_;
-    std::size_t left = left_;
+    std::size_t left = live_.count;
     std::size_t count = 0;
     while (count < features.size() && left > 0) {
       const std::uint32_t at = random.below(static_cast<std::uint32_t>(left));
@@ -38,20 +41,20 @@ class FeatureDraw {
       count += static_cast<std::size_t>(may_vary(feature));
     }
     random_ = random;
-    left_ = left;
+    live_.count = left;
     return count;
   }
 
-  /// Ends the draw, and puts back the features that did vary.
+  /// Puts back the features that did vary.
   void restore(Span<const std::uint32_t> varied) {
-    for (const std::uint32_t feature : varied) live_[left_++] = feature;
-    live_.resize(left_);
+    std::uint32_t* const end = live_.features().end();
+    for (std::size_t i = 0; i < varied.size(); ++i) end[i] = varied[i];
+    live_.count += varied.size();
   }
 
  private:
-  std::vector<std::uint32_t>& live_;
-  Random& random_;
-  std::size_t left_;
+  LiveFeatures& live_;
+  Random random_;
 };
 
 /// Reads the features of one node at a time from the ranked table. Each thread has its own.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -34,6 +35,18 @@ struct TreeSetting {
   const LevelOrder* order_of(std::uint32_t feature) const { return find_order(orders, feature); }
 };
 
+/// The features that are not known to be constant in a node.
+struct LiveFeatures {
+  Buffer<std::uint32_t> list;
+  std::size_t count = 0;
+
+  void assign(Span<const std::uint32_t> features) {
+    count = features.size();
+    std::copy_n(features.data(), count, list.reserve(count));
+  }
+  Span<std::uint32_t> features() const { return {list.data(), count}; }
+};
+
 /// A node that waits to be split, with all that its subtree depends on. Its rows are planes of
 /// 32-bit words, one word of each for a row.
 struct Frame {
@@ -42,7 +55,7 @@ struct Frame {
   std::size_t count = 0;
 
   const TreeSetting* tree = nullptr;
-  std::vector<std::uint32_t> live;  ///< The features that are not known to be constant here.
+  LiveFeatures live;
   bool expects_constants = false;   ///< Whether an ancestor drew a constant feature.
   std::uint32_t node = 0;
   std::size_t depth = 0;

@@ -20,13 +20,8 @@
 
 namespace urwald::detail {
 
-// Filters for FeatureDraw::take, which could not inline them from inside an instruction set.
-
-struct AnyFeature {
-  bool operator()(std::uint32_t /*feature*/) const { return true; }
-};
-
-/// Passes the features that have any of `bits` set in their field.
+/// Passes the features that have any of `bits` set in their field. FeatureDraw::take could not
+/// inline it from inside an instruction set.
 struct VaryingFeature {
   const char* bits;
   const Field* fields;

@@ -107,7 +107,6 @@ class CartGrower final : public Grower {
     if (!splits || answer_anyway) {
       node.first_value = static_cast<std::uint32_t>(tree.values.size());
       search_->write_leaf(tree);
-      require_room(tree.values.size());
       node.value_count = static_cast<std::uint32_t>(tree.values.size()) - node.first_value;
     }
     return splits;
@@ -135,7 +134,7 @@ class CartGrower final : public Grower {
                                   column.has_missing});
 
     smaller.tree = frame.tree;
-    smaller.live = frame.live;
+    smaller.live.assign(frame.live.features());
     smaller.expects_constants = frame.expects_constants;
     smaller.depth = ++frame.depth;
     smaller.lower = frame.lower;

@@ -22,23 +22,24 @@ class NodeSplitter {
     constexpr int kBlindAttempts = 32;
     const bool blind = rules.splitter == Splitter::blind;
     // Two streams, so that the size of a batch changes neither the features nor their cuts.
-    Random for_features(frame.seed);
+    FeatureDraw features(frame.live, Random(frame.seed));
     Random for_cuts(scramble(frame.seed));
     BestCut best(summary.scale);
     const double perfect = best.tie_floor(summary.perfect_gain);
     const std::size_t batch = batch_for(frame.count, perfect < kInfinity);
     source_.open(frame);
+    const std::size_t wanted = blind ? 1 : rules.max_features;
+    std::uint32_t* const varied = varied_.reserve(wanted);
     for (int attempts = blind ? kBlindAttempts : 1; attempts > 0 && !best.found(); --attempts) {
-      FeatureDraw features(frame.live, for_features);
-      varied_.clear();
+      std::uint32_t slot = 0;
       // A later column could only tie with a perfect cut, and would lose the tie.
-      for (std::size_t wanted = blind ? 1 : rules.max_features;
-           wanted > 0 && !features.exhausted() && best.cut().gain < perfect;) {
-        const Span<RankColumn> columns = source_.draw(frame, features, std::min(wanted, batch));
+      while (slot < wanted && !features.exhausted() && best.cut().gain < perfect) {
+        const Span<RankColumn> columns =
+            source_.draw(frame, features, std::min(wanted - slot, batch));
+        for (RankColumn& column : columns) varied[column.slot = slot++] = column.feature;
         scan(frame, columns, rules, for_cuts, worker, best, decision);
-        wanted -= columns.size();
       }
-      features.restore(varied_);
+      features.restore({varied, slot});
     }
     return best.found() && best.cut().gain >= best.tie_floor(rules.min_gain);
   }
@@ -55,14 +56,8 @@ class NodeSplitter {
 
   void scan(const Frame& frame, Span<RankColumn> columns, const GrowthRules& rules, Random& random,
             const Worker& worker, BestCut& best, Decision& decision) {
-    const auto first_slot = static_cast<std::uint32_t>(varied_.size());
-    for (RankColumn& column : columns) {
-      column.slot = static_cast<std::uint32_t>(varied_.size());
-      varied_.push_back(column.feature);
-    }
     const bool drawn = rules.splitter != Splitter::best;
-    RandomCut cuts[kBatch];
-    if (drawn) cutter_.cut(columns, frame.count, random, cuts);
+    if (drawn) cutter_.cut(columns, frame.count, random, cuts_);
     if ((unpolled_ += (frame.count + 64) * columns.size()) > kBatchCells / 2) {
       unpolled_ = 0;
       worker.poll();
@@ -70,19 +65,20 @@ class NodeSplitter {
     decision.loaded = nullptr;
     if (columns.empty()) return;
     search_.scan(columns, rules.leaf, best, worker);
-    if (!best.found() || best.cut().slot < first_slot) return;
-    const std::size_t c = best.cut().slot - first_slot;
+    if (!best.found() || best.cut().slot < columns[0].slot) return;
+    const std::size_t c = best.cut().slot - columns[0].slot;
     decision = {best.cut(), columns[c].feature, drawn, 0, nullptr};
     if (!drawn && columns[c].places.empty()) decision.loaded = &columns[c];
     if (!drawn) return;
-    decision.threshold = cuts[c].threshold;
-    decision.cut.rank = cuts[c].rank;
-    decision.cut.missing_left = cuts[c].missing_left;
+    decision.threshold = cuts_[c].threshold;
+    decision.cut.rank = cuts_[c].rank;
+    decision.cut.missing_left = cuts_[c].missing_left;
   }
 
   Search& search_;
   FeatureSource& source_;
   RandomCutter cutter_;
-  std::vector<std::uint32_t> varied_;  ///< The features drawn for the node, by slot.
+  RandomCut cuts_[kBatch];
+  Buffer<std::uint32_t> varied_;  ///< The features drawn for the node, by slot.
   std::size_t unpolled_ = 0;
 };

@@ -13,12 +13,6 @@
 
 namespace urwald::detail {
 
-/// A leaf finds its values by a 32-bit index.
-inline void require_room(std::size_t values) {
-  check_limit(values, std::numeric_limits<std::uint32_t>::max(),
-              "values in the leaves of one tree");
-}
-
 /// A tree, or a part of one, while it grows: its splits are still between ranks.
 struct Sapling {
   struct Split {
@@ -43,7 +37,6 @@ struct Sapling {
   /// Puts the root of `part` in the place of node `at`. Returns what its other nodes' numbers rise
   /// by.
   std::uint32_t graft(std::uint32_t at, const Sapling& part) {
-    require_room(tree.values.size() + part.tree.values.size());
     const auto offset = static_cast<std::uint32_t>(tree.nodes.size() - 1);
     for (std::size_t i = 0; i < part.tree.nodes.size(); ++i) {
       TreeDraft::Node node = part.tree.nodes[i];
@@ -63,6 +56,9 @@ struct Sapling {
   /// Turns ranks into thresholds, and sends gaps to the heavier child where training saw none.
   /// Returns the gains by node.
   std::vector<double> ripen(const std::vector<Scale>& scales) {
+    // A leaf finds its values by a 32-bit index.
+    check_limit(tree.values.size(), std::numeric_limits<std::uint32_t>::max(),
+                "values in the leaves of one tree");
     std::vector<double> gains(tree.nodes.size());
     for (const Split& split : splits) {
       TreeDraft::Node& node = tree.nodes[split.node];

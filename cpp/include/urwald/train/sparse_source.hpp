@@ -42,7 +42,7 @@ class SparseSource final : public FeatureSource {
 
   Span<RankColumn> draw(Frame& frame, FeatureDraw& features, std::size_t wanted) override {
     std::uint32_t drawn[kBatch];
-    const std::size_t count = features.take({drawn, wanted}, [](std::uint32_t) { return true; });
+    const std::size_t count = features.take({drawn, wanted}, AnyFeature{});
     std::int32_t* const room = room_.reserve(count * stride(frame));
     std::size_t varied = 0;
     for (std::size_t c = 0; !listed_ && c < count; ++c) prefetch(table_.feature(drawn[c]));
@@ -121,12 +121,12 @@ class SparseSource final : public FeatureSource {
         }
       }
     });
-    frame.live = present_;
+    frame.live.assign(present_);
     const std::vector<bool>& barred = frame.tree->barred;
     if (barred.empty()) return;
     const auto is_barred = [&](std::uint32_t feature) { return barred[feature]; };
-    frame.live.erase(std::remove_if(frame.live.begin(), frame.live.end(), is_barred),
-                     frame.live.end());
+    const Span<std::uint32_t> live = frame.live.features();
+    frame.live.count = std::remove_if(live.begin(), live.end(), is_barred) - live.begin();
   }
 
   RankColumn load(const Frame& frame, std::uint32_t feature, Span<const Entry> entries, bool alone,
