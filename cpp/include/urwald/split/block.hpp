@@ -13,30 +13,31 @@ namespace urwald::detail {
 /// Candidate cuts of one column, with the sums of the rows that each sends left.
 template <class Sum>
 struct Block {
-  RankColumn column;
-  bool missing_left;
-  bool bucketed;  ///< The thresholds are the upper edges of buckets, and ascend.
-  int shift;      ///< A bucket is 2^shift ranks wide; above 0 it hides cuts.
-  std::size_t size;
+  const RankColumn* column;
   const std::int32_t* thresholds;  ///< Padded with ranks that no row is above.
   Sum* sums;
   double* gains;
+  std::size_t size;
+  std::size_t stride;  ///< Of the sums: with the padding, and what is left of the first threshold.
+  int shift;           ///< A bucket is 2^shift ranks wide; above 0 it hides cuts.
+  bool missing_left;
 
-  /// One vector after the gains: the greatest of them in each lane.
-  double* tops() const { return gains + padded(size); }
+  /// One vector before the gains: the greatest of them in each lane.
+  double* tops() const { return gains - kPadding / 2; }
 
-  /// Room for the padding, a bucket of the gaps, and what is left of the first threshold.
-  std::size_t stride() const { return padded(size) + kPadding; }
-
-  /// One statistic by threshold. Element -1 is that of the rows below column.low.
-  Sum* left(std::size_t statistic) const { return sums + statistic * stride() + kPadding; }
+  /// One statistic by threshold. Element -1 is that of the rows below column->low.
+  Sum* left(std::size_t statistic) const { return sums + statistic * stride; }
 };
 
 /// One vector of a block's thresholds.
 template <class Sum>
 struct BlockPart {
-  const Block<Sum>* block;
-  std::size_t first;
+  const std::int32_t* ranks;
+  const std::int32_t* thresholds;
+  Sum* sums;
+  std::size_t stride;
+
+  Sum* left(std::size_t statistic) const { return sums + statistic * stride; }
 };
 
 /// The kernels work on this many block parts or columns at once, to hide each other's latency.

@@ -14,20 +14,20 @@ class BoundedSearch final : public Search {
  public:
   explicit BoundedSearch(const FusedSetup& setup) : tally_(setup) {}
 
-  NodeSummary open(const NodeRows& rows) override { return tally_.open(rows); }
+  [[gnu::flatten]] NodeSummary open(const NodeRows& rows) override { return tally_.open(rows); }
   void write_leaf(TreeDraft& tree) override { tally_.write_leaf(tree); }
 
   void scan(Span<const RankColumn> columns, const LeafLimits& limits, BestCut& best,
             const Worker& /*worker*/) override {
     tally_.limit(limits);
-    for (const RankColumn* first = columns.begin(); first != columns.end();) {
-      const RankColumn* end = first;
-      while (end != columns.end() && end->places.empty()) ++end;
-      const auto count = static_cast<std::size_t>(end - first);
-      if (count > 0) search(tally_.rows(), {first, count}, tally_.zeros(), false, best);
-      if (end != columns.end()) search_entries(*end++, best);
-      first = end;
+    const RankColumn* first = columns.begin();
+    for (const RankColumn& column : columns) {
+      if (column.places.empty()) continue;
+      search(tally_.rows(), between(first, &column), tally_.zeros(), false, best);
+      search_entries(column, best);
+      first = &column + 1;
     }
+    search(tally_.rows(), between(first, columns.end()), tally_.zeros(), false, best);
   }
 
   bool reads_entries() const override { return true; }
@@ -37,6 +37,10 @@ class BoundedSearch final : public Search {
   using Rows = typename Tally::Rows;
   using Sums = Vector<Sum>;
 
+  static Span<const RankColumn> between(const RankColumn* first, const RankColumn* end) {
+    return {first, static_cast<std::size_t>(end - first)};
+  }
+
   /// `base` holds the sums of the node's other rows that every one of these cuts sends left.
   void search(const Rows& rows, Span<const RankColumn> columns, const Sum* base, bool missing_left,
               BestCut& best) {
@@ -44,16 +48,20 @@ class BoundedSearch final : public Search {
     Block<Sum>* const blocks = arena_.take<Block<Sum>>(2 * columns.size());
     Block<Sum>* end = blocks;
     for (const RankColumn& column : columns) {
-      lay_out(*end, column, rows.count);
+      end->column = &column;
       end->missing_left = missing_left;
-      end += 1 + column.has_missing;
+      end += column.has_missing ? 2 : 1;
     }
-    accumulate(rows, blocks, end, base);
+    if (rows.count <= Tally::kMostComparedRows) {
+      add_up_few(rows, blocks, end, base);
+    } else {
+      add_up_many(rows, blocks, end, base);
+    }
 
     Doubles tops = splat<Doubles>(-kInfinity);
     bool hidden = false;
     for (Block<Sum>* block = blocks; block != end; ++block) {
-      if (block->column.has_missing && !block->missing_left) send_gaps_left(*block, block[1]);
+      if (block->column->has_missing && !block->missing_left) send_gaps_left(*block, block[1]);
       const Doubles own = tally_.score(*block);
       store(block->tops(), own);
       tops = lane_max(tops, own);
@@ -67,70 +75,111 @@ class BoundedSearch final : public Search {
     }
   }
 
-  /// Chooses the thresholds: every rank in the range, every row's rank, or the buckets' edges.
-  void lay_out(Block<Sum>& block, const RankColumn& column, std::size_t rows) {
-    const auto span = static_cast<std::size_t>(column.high - column.low);
-    const bool few_rows = rows <= Tally::kMostComparedRows;
+  /// The thresholds are every row's rank, or every rank in the range if those are fewer.
+  void add_up_few(const Rows& rows, Block<Sum>* block, const Block<Sum>* end, const Sum* base) {
+    const std::size_t count = rows.count;
     // If the rows fit one vector, all columns take the same path, which the processor can predict.
-    const bool by_row = few_rows && span > (rows < kLanes<Sums> ? 0 : rows);
-    block.column = column;
-    block.bucketed = !few_rows && span >= Tally::kMostComparedRanks;
-    block.shift = block.bucketed ? tally_.bucket_shift(rows, span) : 0;
-    // The last threshold is `high` wherever it is needed: to tell the gaps, or to close a bucket.
-    block.size = by_row ? rows + column.has_missing : (span >> block.shift) + 1;
-    allocate_sums(block);
-    block.thresholds = column.ranks;
-    if (by_row && !column.has_missing) return;
-    auto* const thresholds = arena_.take<std::int32_t>(padded(block.size));
-    block.thresholds = thresholds;
-    const Ints high = splat<Ints>(column.high);
-    Words edges =
-        ((lane_numbers<Words>() + 1) << block.shift) + ((by_row ? column.high : column.low) - 1);
-    const auto step = static_cast<std::uint32_t>(kIntLanes << block.shift);
-    for (std::size_t i = 0; i < block.size; i += kIntLanes, edges += step) {
-      const Words ranks = by_row && i < rows ? load<Words>(column.ranks + i) : edges;
-      store(thresholds + i, lane_min(ranks, Words(high)));
+    const std::size_t most_ranks = count < kLanes<Sums> ? 0 : count;
+    BlockPart<Sum> parts[kInterleaved];
+    std::size_t part_count = 0;
+    for (; block != end; block += block->column->has_missing ? 2 : 1) {
+      const RankColumn& column = *block->column;
+      const auto span = static_cast<std::size_t>(column.high - column.low);
+      if (span <= most_ranks) {
+        lay_out_ranks(*block, 0);
+      } else {
+        lay_out_rows(*block, count);
+      }
+      queue_parts(rows, *block, base, parts, part_count);
     }
+    compare_rest(rows, base, parts, part_count);
   }
 
-  void allocate_sums(Block<Sum>& block) {
-    const std::size_t gains = padded(block.size) + kPadding / 2;
-    const std::size_t sums = tally_.statistics() * block.stride() + kPadding;
-    block.gains = arena_.take<double>(gains + sums * sizeof(Sum) / sizeof(double));
-    block.sums = reinterpret_cast<Sum*>(block.gains + gains);
-  }
-
-  void accumulate(const Rows& rows, const Block<Sum>* block, const Block<Sum>* end,
-                  const Sum* base) {
+  [[gnu::noinline]] void add_up_many(const Rows& rows, Block<Sum>* block, const Block<Sum>* end,
+                                     const Sum* base) {
     BlockPart<Sum> parts[kInterleaved];
     const Block<Sum>* bucketed[kInterleaved];
     std::size_t part_count = 0;
     std::size_t bucketed_count = 0;
-    for (; block != end; block += 1 + block->column.has_missing) {
+    for (; block != end; block += block->column->has_missing ? 2 : 1) {
+      const auto span = static_cast<std::size_t>(block->column->high - block->column->low);
+      const bool few_ranks = span < Tally::kMostComparedRanks;
+      lay_out_ranks(*block, few_ranks ? 0 : tally_.bucket_shift(rows.count, span));
       if (sifts(*block, rows)) {
         sift(rows, *block, base);
-        continue;
-      }
-      if (block->bucketed) {
+      } else if (few_ranks) {
+        queue_parts(rows, *block, base, parts, part_count);
+      } else {
         bucketed[bucketed_count++] = block;
         if (bucketed_count < kInterleaved) continue;
         tally_.template scatter<kInterleaved>(rows, bucketed, base, arena_);
         bucketed_count = 0;
-        continue;
-      }
-      for (std::size_t first = 0; first < block->size; first += kLanes<Sums>) {
-        parts[part_count++] = {block, first};
-        if (part_count < kInterleaved) continue;
-        tally_.template compare<kInterleaved>(rows, parts, base);
-        part_count = 0;
       }
     }
-    if (part_count == 3) tally_.template compare<3>(rows, parts, base);
-    if (part_count == 2) tally_.template compare<2>(rows, parts, base);
-    if (part_count == 1) tally_.template compare<1>(rows, parts, base);
+    compare_rest(rows, base, parts, part_count);
     if (bucketed_count == 3) tally_.template scatter<3>(rows, bucketed, base, arena_);
     if (bucketed_count == 2) tally_.template scatter<2>(rows, bucketed, base, arena_);
     if (bucketed_count == 1) tally_.template scatter<1>(rows, bucketed, base, arena_);
+  }
+
+  /// A threshold for each row. With gaps the last one is `high`, which tells their sums.
+  [[gnu::always_inline]] void lay_out_rows(Block<Sum>& block, std::size_t rows) {
+    const RankColumn& column = *block.column;
+    block.shift = 0;
+    allocate(block, column.has_missing ? rows + 1 : rows);
+    block.thresholds = column.ranks;
+    if (!column.has_missing) return;
+    auto* const thresholds = arena_.take<std::int32_t>(padded(rows + 1));
+    const Ints high = splat<Ints>(column.high);
+    for (std::size_t i = 0; i <= rows; i += kIntLanes) {
+      store(thresholds + i, i < rows ? lane_min(load<Ints>(column.ranks + i), high) : high);
+    }
+    block.thresholds = thresholds;
+  }
+
+  /// A threshold at the upper edge of each bucket of 2^shift ranks.
+  [[gnu::always_inline]] void lay_out_ranks(Block<Sum>& block, int shift) {
+    const std::int32_t low = block.column->low;
+    const Words high = splat<Words>(block.column->high);
+    const std::size_t size = (static_cast<std::size_t>(block.column->high - low) >> shift) + 1;
+    block.shift = shift;
+    allocate(block, size);
+    auto* const thresholds = arena_.take<std::int32_t>(padded(size));
+    block.thresholds = thresholds;
+    Words edges = ((lane_numbers<Words>() + 1) << shift) + (low - 1);
+    const auto step = static_cast<std::uint32_t>(kIntLanes << shift);
+    for (std::size_t i = 0; i < size; i += kIntLanes, edges += step) {
+      store(thresholds + i, lane_min(edges, high));
+    }
+  }
+
+  [[gnu::always_inline]] void allocate(Block<Sum>& block, std::size_t size) {
+    const std::size_t stride = padded(size) + kPadding;
+    const std::size_t sums = tally_.statistics() * stride + kPadding;
+    double* const room = arena_.take<double>(stride + sums * sizeof(Sum) / sizeof(double));
+    block.size = size;
+    block.stride = stride;
+    block.gains = room + kPadding / 2;
+    block.sums = reinterpret_cast<Sum*>(room + stride) + kPadding;
+  }
+
+  [[gnu::always_inline]] void queue_parts(const Rows& rows, const Block<Sum>& block,
+                                          const Sum* base, BlockPart<Sum>* parts,
+                                          std::size_t& count) {
+    for (std::size_t first = 0, size = block.size; first < size; first += kLanes<Sums>) {
+      parts[count++] = {block.column->ranks, block.thresholds + first, block.sums + first,
+                        block.stride};
+      if (count < kInterleaved) continue;
+      tally_.template compare<kInterleaved>(rows, parts, base);
+      count = 0;
+    }
+  }
+
+  [[gnu::always_inline]] void compare_rest(const Rows& rows, const Sum* base,
+                                           const BlockPart<Sum>* parts, std::size_t count) {
+    if (count == 3) tally_.template compare<3>(rows, parts, base);
+    if (count == 2) tally_.template compare<2>(rows, parts, base);
+    if (count == 1) tally_.template compare<1>(rows, parts, base);
   }
 
   bool sifts(const Block<Sum>& block, const Rows& rows) const {
@@ -139,7 +188,7 @@ class BoundedSearch final : public Search {
 
   void sift(const Rows& rows, const Block<Sum>& block, const Sum* base) const {
     // The last threshold sends the whole node left, unless there are gaps or this is only a slice.
-    const bool whole_node = rows.count == tally_.rows().count && !block.column.has_missing;
+    const bool whole_node = rows.count == tally_.rows().count && !block.column->has_missing;
     const std::size_t size = block.size - static_cast<std::size_t>(whole_node);
     for (std::size_t i = 0; i < size; ++i) tally_.sift(rows, block, i, base);
     for (std::size_t s = 0; s < tally_.statistics(); ++s) {
@@ -152,7 +201,7 @@ class BoundedSearch final : public Search {
   void send_gaps_left(const Block<Sum>& block, Block<Sum>& twin) {
     twin = block;
     twin.missing_left = true;
-    allocate_sums(twin);
+    allocate(twin, block.size);
     for (std::size_t s = 0; s < tally_.statistics(); ++s) {
       const Sum gaps = tally_.total(s) - block.left(s)[block.size - 1];
       twin.left(s)[-1] = gaps;
@@ -177,7 +226,7 @@ class BoundedSearch final : public Search {
       const Doubles gains = load<Doubles>(block->gains + i);
       rank = lane_min(rank, gains >= floor ? as_doubles(block->thresholds + i) : none);
     }
-    best.offer({top, block->column.slot, static_cast<std::int32_t>(fold<Fold::min>(rank)),
+    best.offer({top, block->column->slot, static_cast<std::int32_t>(fold<Fold::min>(rank)),
                 block->missing_left});
   }
 
@@ -203,8 +252,8 @@ class BoundedSearch final : public Search {
   void search_buckets(const Rows& rows, const Block<Sum>& block, std::size_t first,
                       std::size_t last, BestCut& best) {
     const Arena::Scope scope(arena_);
-    const std::int32_t low = block.column.low + static_cast<std::int32_t>(first << block.shift);
-    const Slice slice = take_slice(rows, block.column, low, block.thresholds[last]);
+    const std::int32_t low = block.column->low + static_cast<std::int32_t>(first << block.shift);
+    const Slice slice = take_slice(rows, *block.column, low, block.thresholds[last]);
     if (slice.rows.count < 2) return;
     Sum* const base = arena_.take<Sum>(tally_.statistics());
     for (std::size_t s = 0; s < tally_.statistics(); ++s) base[s] = (block.left(s) - 1)[first];

@@ -96,8 +96,8 @@ class ClassTally {
     Thresholds<Weight> thresholds[N];
     const std::int32_t* ranks[N];
     URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) {
-      thresholds[p] = Thresholds<Weight>(parts[p].block->thresholds + parts[p].first);
-      ranks[p] = parts[p].block->column.ranks;
+      thresholds[p] = Thresholds<Weight>(parts[p].thresholds);
+      ranks[p] = parts[p].ranks;
     }
     for (std::size_t s = 0, end = statistics(); s < end; ++s) {
       const Run run = run_of(rows, s);
@@ -109,9 +109,7 @@ class ClassTally {
           sums[p] = add_where(thresholds[p].reached_by(ranks[p][i]), sums[p], weight);
         }
       }
-      URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) {
-        store(parts[p].block->left(s) + parts[p].first, sums[p]);
-      }
+      URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) { store(parts[p].left(s), sums[p]); }
     }
   }
 
@@ -121,8 +119,9 @@ class ClassTally {
             const Weight* base) const {
     for (std::size_t s = 0; s < statistics(); ++s) {
       const Run run = run_of(rows, s);
-      const auto sums = sum_at_most<Weight, 1>(block.thresholds[at], block.column.ranks + run.begin,
-                                               {run.weights + run.begin}, run.end - run.begin);
+      const auto sums =
+          sum_at_most<Weight, 1>(block.thresholds[at], block.column->ranks + run.begin,
+                                 {run.weights + run.begin}, run.end - run.begin);
       block.left(s)[at] = base[s] + sums[0];
     }
   }
@@ -137,14 +136,14 @@ class ClassTally {
     alignas(kCacheLine) std::uint32_t buckets[N][kScatterChunk];
     Weight* histograms[N];
     for (std::size_t b = 0; b < N; ++b) {
-      const std::size_t size = statistics() * copies * blocks[b]->stride();
+      const std::size_t size = statistics() * copies * blocks[b]->stride;
       std::fill_n(histograms[b] = arena.take<Weight>(size), size, 0);
     }
     for (std::size_t s = 0; s < statistics(); ++s) {
       const Run run = run_of(rows, s);
       Weight* own[N];
       URWALD_UNROLL for (std::size_t b = 0; b < N; ++b) {
-        own[b] = histograms[b] + s * copies * blocks[b]->stride();
+        own[b] = histograms[b] + s * copies * blocks[b]->stride;
       }
       for (std::size_t first = run.begin; first < run.end; first += kScatterChunk) {
         const std::size_t count = std::min(kScatterChunk, run.end - first);
@@ -159,14 +158,14 @@ class ClassTally {
     }
     for (std::size_t b = 0; b < N; ++b) {
       for (std::size_t s = 0; s < statistics(); ++s) {
-        cumulate(histograms[b] + s * copies * blocks[b]->stride(), copies, base[s], *blocks[b], s);
+        cumulate(histograms[b] + s * copies * blocks[b]->stride, copies, base[s], *blocks[b], s);
       }
     }
   }
 
   /// Fills in the block's gains and returns their maximum by lane.
-  Doubles score(const Block<Weight>& block) const {
-    const ClassSums<Weight> sums{block.left(0), block.stride()};
+  [[gnu::always_inline]] Doubles score(const Block<Weight>& block) const {
+    const ClassSums<Weight> sums{block.left(0), block.stride};
     const ClassNode node = node_;
     Doubles top = splat<Doubles>(-kInfinity);
     for (std::size_t i = 0, size = block.size; i < size; i += kDoubleLanes) {
@@ -180,7 +179,7 @@ class ClassTally {
 
   /// The most that a cut inside each bucket can gain, and the maximum by lane.
   Doubles bound(const Block<Weight>& block, double* bounds) const {
-    const ClassSums<Weight> sums{block.left(0), block.stride()};
+    const ClassSums<Weight> sums{block.left(0), block.stride};
     const ClassNode node = node_;
     Doubles top = splat<Doubles>(-kInfinity);
     for (std::ptrdiff_t i = 0, size = block.size; i < size; i += kDoubleLanes) {
@@ -253,7 +252,7 @@ class ClassTally {
   static void cumulate(const Weight* histogram, std::size_t copies, Weight base,
                        const Block<Weight>& block, std::size_t statistic) {
     Weight* const left = block.left(statistic);
-    const std::size_t stride = block.stride();
+    const std::size_t stride = block.stride;
     const std::size_t size = padded(block.size);
     left[-1] = base;
     Weights carry = splat<Weights>(base);

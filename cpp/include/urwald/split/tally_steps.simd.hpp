@@ -14,12 +14,12 @@ inline constexpr std::size_t kScatterChunk = 256;
 template <int Scale, class Sum>
 inline void number_buckets(const Block<Sum>& block, std::size_t first, std::size_t count,
                            std::uint32_t copies, std::uint32_t* buckets) {
-  const std::int32_t* ranks = block.column.ranks + first;
-  const std::int32_t low = block.column.low;
+  const std::int32_t* ranks = block.column->ranks + first;
+  const std::int32_t low = block.column->low;
   const int shift = block.shift;
   const Ints gaps = splat<Ints>(static_cast<std::int32_t>(padded(block.size)));
   const Words copy =
-      (lane_numbers<Words>() & (copies - 1)) * static_cast<std::uint32_t>(block.stride());
+      (lane_numbers<Words>() & (copies - 1)) * static_cast<std::uint32_t>(block.stride);
   for (std::size_t i = 0; i < count; i += kIntLanes) {
     const Words offsets = load<Words>(ranks + i) - static_cast<std::uint32_t>(low);
     store(buckets + i, (Words(lane_min(Ints(offsets >> shift), gaps)) + copy) << Scale);

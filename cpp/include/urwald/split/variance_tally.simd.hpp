@@ -96,8 +96,8 @@ class VarianceTally {
     Doubles weights[N] = {};
     Doubles deviations[N] = {};
     URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) {
-      thresholds[p] = Thresholds<double>(parts[p].block->thresholds + parts[p].first);
-      ranks[p] = parts[p].block->column.ranks;
+      thresholds[p] = Thresholds<double>(parts[p].thresholds);
+      ranks[p] = parts[p].ranks;
     }
     for (std::size_t i = 0; i < rows.count; ++i) {
       const Doubles weight = splat<Doubles>(rows.weights[i]);
@@ -111,13 +111,12 @@ class VarianceTally {
       }
     }
     URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) {
-      const Block<double>& block = *parts[p].block;
-      const std::size_t i = parts[p].first;
+      const BlockPart<double> part = parts[p];
       if (Whole) weights[p] = small_number(sizes[p] & 0xFFFFFFFF);
-      store(block.left(kRows) + i,
+      store(part.left(kRows),
             base[kRows] + small_number(Longs(Vector<std::uint64_t>(sizes[p]) >> 32)));
-      store(block.left(kWeight) + i, base[kWeight] + weights[p]);
-      store(block.left(kDeviation) + i, base[kDeviation] + deviations[p]);
+      store(part.left(kWeight), base[kWeight] + weights[p]);
+      store(part.left(kDeviation), base[kDeviation] + deviations[p]);
     }
   }
 
@@ -126,7 +125,7 @@ class VarianceTally {
   static void sift(const Rows& rows, const Block<double>& block, std::size_t at,
                    const double* base) {
     const auto [weight, deviation, count] = sum_at_most<double, 2>(
-        block.thresholds[at], block.column.ranks, {rows.weights, rows.deviations}, rows.count);
+        block.thresholds[at], block.column->ranks, {rows.weights, rows.deviations}, rows.count);
     block.left(kRows)[at] = base[kRows] + count;
     block.left(kWeight)[at] = base[kWeight] + weight;
     block.left(kDeviation)[at] = base[kDeviation] + deviation;
@@ -162,7 +161,7 @@ class VarianceTally {
     for (std::size_t b = 0; b < N; ++b) transpose(histograms[b], *blocks[b]);
   }
 
-  Doubles score(const Block<double>& block) const {
+  [[gnu::always_inline]] Doubles score(const Block<double>& block) const {
     const Sides sides{block, *this};
     Doubles top = splat<Doubles>(-kInfinity);
     for (std::ptrdiff_t i = 0, size = block.size; i < size; i += kDoubleLanes) {
@@ -216,7 +215,7 @@ class VarianceTally {
   struct Sides {
     Sides(const Block<double>& block, const VarianceTally& tally)
         : sums(block.left(0)),
-          stride(block.stride()),
+          stride(block.stride),
           weight(tally.totals_[kWeight]),
           rows(tally.totals_[kRows]),
           least(tally.least_),
@@ -282,7 +281,7 @@ class VarianceTally {
   /// From records by bucket to an array for each statistic.
   static void transpose(const double* from, const Block<double>& block) {
     double* const to = block.left(0);
-    const std::size_t stride = block.stride();
+    const std::size_t stride = block.stride;
     for (std::size_t i = 0, size = block.size; i < size; i += kDoubleLanes) {
       Doubles v[kStatistics];
       URWALD_UNROLL for (Doubles& part : v) part =

@@ -47,7 +47,7 @@ class CartGrower final : public Grower {
   }
 
   /// The smaller child goes first, so fewer than 32 nodes wait however deep the tree is.
-  void depth_first(Frame& root, const Job& job) {
+  [[gnu::flatten]] void depth_first(Frame& root, const Job& job) {
     Decision decision;
     for (std::size_t waiting = 1; waiting > 0;) {
       Frame& frame = waiting == 1 ? root : stack_[waiting - 2];

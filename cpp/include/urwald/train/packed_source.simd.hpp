@@ -12,7 +12,8 @@ class PackedSource final : public FeatureSource {
     if (frame.expects_constants) screen(frame);
   }
 
-  Span<RankColumn> draw(Frame& frame, FeatureDraw& features, std::size_t wanted) override {
+  [[gnu::flatten]] Span<RankColumn> draw(Frame& frame, FeatureDraw& features,
+                                         std::size_t wanted) override {
     if (frame.expects_constants && !screened_) screen(frame);
     std::uint32_t drawn[kBatch];
     const char* const varying = reinterpret_cast<const char*>(varying_.data());
