@@ -42,9 +42,11 @@ py::dict importance(const Forest& forest, const Dataset& data, bool out_of_bag,
   return arrays;
 }
 
-py::tuple shap(const Forest& forest, const Table& table, int threads, py::handle progress) {
+py::tuple shap(const ShapExplainer& explainer, const Table& table, int threads,
+               py::handle progress) {
+  const Forest& forest = explainer.forest();
   ShapValues result = without_gil(threads, progress, [&](const Execution& execution) {
-    return shap_values(forest, table, execution);
+    return explainer.values(table, execution);
   });
   return py::make_tuple(
       to_array(std::move(result.values), {table.rows(), table.columns(), forest.width}),
@@ -76,7 +78,7 @@ void bind_inspect(py::module_ module) {
       .value("absolute_error", Loss::absolute_error)
       .finalize();
   module.def("permutation_importance", &importance);
-  module.def("shap_values", &shap);
+  py::class_<ShapExplainer>(module, "ShapExplainer").def(py::init<Forest>()).def("values", &shap);
   module.def("standard_error", &errors);
   module.def("cells", &cells);
 }

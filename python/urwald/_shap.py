@@ -2,7 +2,7 @@
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -110,13 +110,22 @@ def shap_values(forest: Any, X: Any) -> ShapExplanation:
     core = averaging_forest(forest, fitted, "SHAP values")
     table = fitted.table(X)
     with progress(forest.verbose, "SHAP values") as report:
-        values, base = _core.inspect.shap_values(core, table, forest._threads(), report)
+        values, base = _explainer(fitted, core).values(table, forest._threads(), report)
     bases = np.tile(base, (table.rows, 1))
     cells = _core.inspect.cells(core, table)
     described = cells, _with_levels(fitted, cells), column_names(fitted)
     if not fitted.classes and core.width == 1:
         return ShapExplanation(values[..., 0], bases[:, 0], *described, None)
     return ShapExplanation(values, bases, *described, answer_names(fitted))
+
+
+def _explainer(fitted: Fitted, core: _core.model.Forest) -> _core.inspect.ShapExplainer:
+    """It stays with the model for as long as the aggregation, which gives `core`, is the same."""
+    explained, explainer = fitted.extras.get("_shap", (None, None))
+    if explained is not core:
+        explainer = _core.inspect.ShapExplainer(core)
+        fitted.extras["_shap"] = core, explainer
+    return cast("_core.inspect.ShapExplainer", explainer)
 
 
 def _with_levels(fitted: Fitted, cells: Array) -> Array | None:

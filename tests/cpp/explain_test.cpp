@@ -71,6 +71,30 @@ TEST_F(Explain, ShapValuesAddUpToThePrediction) {
   EXPECT_THAT(sums, Pointwise(DoubleNear(1e-12), predict(forest, data.table)));
 }
 
+TEST_F(Explain, AnExplainerGivesTheSameBitsWhateverItKeeps) {
+  const std::vector<double> all = shap_values(forest, data.table).values;
+  for (const std::size_t bytes : {0, 50'000, 1 << 28}) {
+    const ShapExplainer explainer(forest, bytes);
+    for (std::size_t row = 0; row < 20; ++row) {
+      const double* expected = &all[row * kColumns];
+      EXPECT_EQ(explainer.values(Table::row_major(&cells[row * kColumns], 1, kColumns)).values,
+                std::vector(expected, expected + kColumns));
+    }
+    EXPECT_EQ(explainer.values(data.table).values, all);
+  }
+}
+
+TEST_F(Explain, KeptToursStayWithinTheirBytes) {
+  const detail::KeptTours kept(forest.trees.size(), 50'000);
+  detail::shap_values(forest, Table::row_major(cells.data(), 1, kColumns), kept, {});
+  std::size_t bytes = 0;
+  for (std::size_t tree = 0; tree < forest.trees.size(); ++tree) {
+    if (const detail::ShapTour* tour = kept.find(tree)) bytes += tour->bytes();
+  }
+  EXPECT_FALSE(kept.has_all());
+  EXPECT_THAT(bytes, testing::AllOf(testing::Gt(25'000U), testing::Le(50'000U)));
+}
+
 TEST_F(Explain, PermutationImportanceRanksTheColumns) {
   ImportanceOptions options;
   options.per_row = true;

@@ -155,6 +155,29 @@ def test_same_bits_in_any_batch_on_any_threads_and_instruction_set(isa):
     assert_array_equal(urwald.shap_values(forest, X[77:78]).values, values[77:78])
 
 
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_one_row_has_the_bits_of_a_batch_on_paths_through_many_columns(isa, classes):
+    random = np.random.default_rng(0)
+    X = np.where(random.random((400, 40)) < 0.02, np.nan, random.random((400, 40)) < 0.05)
+    kind = urwald.RandomForestClassifier if classes else urwald.RandomForestRegressor
+    forest = kind(3, n_jobs=1, random_state=0).fit(X, random.integers(classes or 99, size=400))
+    one_by_one = [urwald.shap_values(forest, row[None]).values[0] for row in X[:20]]
+    assert_array_equal(one_by_one, urwald.shap_values(forest, X).values[:20])
+
+
+def test_what_is_kept_between_calls_follows_the_model_and_is_not_pickled():
+    X, y = load_iris(return_X_y=True)
+    forest = urwald.RandomForestClassifier(9, max_depth=2, random_state=0).fit(X, y)
+    stored = pickle.dumps(forest)
+    urwald.shap_values(forest, X[70:71])
+    assert pickle.dumps(forest) == stored
+    for change in lambda: forest.set_params(aggregation="vote"), lambda: forest.fit(X, y[::-1]):
+        change()
+        result = urwald.shap_values(forest, X[70:71])
+        total = result.base_values + result.values.sum(axis=1)
+        assert_allclose(total, forest.predict_proba(X[70:71]), atol=1e-12)
+
+
 def test_no_rows_and_a_tree_without_a_split():
     X = np.eye(3)
     forest = urwald.RandomForestRegressor(2).fit(X, [4, 4, 4])

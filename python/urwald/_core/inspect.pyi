@@ -15,6 +15,12 @@ class Loss(enum.Enum):
     squared_error = 2
     absolute_error = 3
 
+class ShapExplainer:
+    def __init__(self, forest: Forest, /) -> None: ...
+    def values(
+        self, table: Table, threads: int, progress: _Progress, /
+    ) -> tuple[_Numbers, _Numbers]: ...
+
 def permutation_importance(
     forest: Forest,
     data: Dataset,
@@ -28,9 +34,6 @@ def permutation_importance(
     progress: _Progress,
     /,
 ) -> dict[str, _Numbers]: ...
-def shap_values(
-    forest: Forest, table: Table, threads: int, progress: _Progress, /
-) -> tuple[_Numbers, _Numbers]: ...
 def standard_error(
     forest: Forest, table: Table, threads: int, progress: _Progress, /
 ) -> tuple[_Numbers, float]: ...

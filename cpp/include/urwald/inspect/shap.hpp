@@ -1,44 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <utility>
 #include <vector>
 
-#include "urwald/data/table.hpp"
-#include "urwald/detail/parallel.hpp"
+#include "urwald/detail/lazy.hpp"
 #include "urwald/detail/portion.hpp"
-#include "urwald/detail/simd.hpp"
-#include "urwald/inspect/shap_tour.hpp"
+#include "urwald/inspect/shap_block.hpp"
 #include "urwald/inspect/tree_sum.hpp"
-#include "urwald/model/forest.hpp"
+#include "urwald/predict/interruptible.hpp"
 #include "urwald/predict/leaf_finder.hpp"
-
-namespace urwald::detail {
-
-/// What the kernel works on: one tree and a block of rows, a row to a lane.
-struct ShapBlock {
-  static constexpr std::size_t kLaneStep = 8;  ///< The widest vector.
-  static constexpr std::size_t kLanes = 64;    ///< At most.
-  static constexpr std::size_t kPoints = 8;    ///< Of the quadrature rule, at a time.
-  static constexpr std::size_t kLevelSize = 3 * kPoints + (2 * kPoints + 1) * kLanes;
-
-  const ShapTour* tour;
-  std::size_t lanes;
-  std::size_t width;
-  const double* cells;  ///< By the tour's column, then lane.
-  double* values;       ///< By feature, component, lane.
-  double* stack;        ///< kLevelSize numbers for each depth.
-  const ShapEdge** path;
-  const Worker* worker;
-};
-
-}  // namespace urwald::detail
-
-#define URWALD_KERNELS "urwald/inspect/shap.simd.hpp"
-#include "urwald/detail/each_isa.hpp"
 
 namespace urwald {
 
@@ -49,45 +23,37 @@ struct ShapValues {
 
 namespace detail {
 
-/// One thread's scratch space for the kernel.
-class ShapScratch {
+/// Copies of the tours of a forest's trees, as many as fit. Threads may share it.
+class KeptTours {
  public:
-  /// Adds a tree's values for the rows from `first` on to `values`, which has the kernel's layout.
-  void add(const Forest& forest, const Tree& tree, const ShapTour& tour, const Table& table,
-           std::size_t first, std::size_t lanes, double* values, const Worker& worker) {
-    const std::size_t rows = std::min(lanes, table.rows() - first);
-    cells_.resize(tour.features.size() * lanes);
-    for (std::size_t column = 0; column < tour.features.size(); ++column) {
-      const std::uint32_t feature = tour.features[column];
-      const LevelOrder* order = tree.level_order(feature);
-      for (std::size_t lane = 0; lane < rows; ++lane) {
-        const double cell = cell_of(forest.schema, table, first + lane, feature);
-        cells_[column * lanes + lane] = order != nullptr ? position(*order, cell) : cell;
-      }
+  KeptTours(std::size_t trees, std::size_t most_bytes) : tours_(trees), room_(most_bytes) {}
+
+  const ShapTour* find(std::size_t tree) const { return tours_[tree].peek(); }
+
+  bool has_all() const {
+    return std::all_of(tours_.begin(), tours_.end(), [](const auto& tour) { return tour.peek(); });
+  }
+
+  void offer(std::size_t tree, const ShapTour& tour) const {
+    const std::size_t bytes = tour.bytes();
+    for (std::size_t room = room_; bytes <= room;) {
+      if (!room_.compare_exchange_weak(room, room - bytes)) continue;
+      tours_[tree].get([&] { return tour; });
+      return;
     }
-    const std::size_t lines = (tour.depth + 1) * ShapBlock::kLevelSize / ShapBlock::kLaneStep;
-    stack_.resize(std::max(stack_.size(), lines));
-    path_.resize(tour.depth + 1);
-    URWALD_DISPATCH(add_shap_values)
-    ({&tour, lanes, forest.width, cells_.data(), values, reinterpret_cast<double*>(stack_.data()),
-      path_.data(), &worker});
   }
 
  private:
-  struct alignas(64) CacheLine {
-    double numbers[ShapBlock::kLaneStep];
-  };
-
-  static double position(const LevelOrder& order, double level) {
-    if (std::isnan(level)) return level;
-    const std::int32_t found = order.positions[static_cast<std::size_t>(level)];
-    return found == LevelOrder::kUnseen ? std::numeric_limits<double>::quiet_NaN() : found;
-  }
-
-  std::vector<double> cells_;
-  std::vector<CacheLine> stack_;
-  std::vector<const ShapEdge*> path_;
+  std::vector<Lazy<ShapTour>> tours_;
+  mutable std::atomic<std::size_t> room_;
 };
+
+/// The rows in a block. A tour for one row takes about half as long as one for a vector of rows.
+inline std::size_t shap_lanes(std::size_t rows, std::size_t threads) {
+  constexpr std::size_t kStep = ShapBlock::kLaneStep;
+  if (rows <= threads) return 1;
+  return std::clamp(rows / (threads * kStep) * kStep, kStep, ShapBlock::kLanes);
+}
 
 /// Rewrites each block of `size` x `lanes` numbers as `lanes` x `size`.
 inline void transpose_blocks(std::vector<double>& values, std::size_t size, std::size_t lanes,
@@ -101,22 +67,15 @@ inline void transpose_blocks(std::vector<double>& values, std::size_t size, std:
   });
 }
 
-}  // namespace detail
-
-/// Exact path-dependent SHAP values of predict or predict_proba: a row's values and the base add up
-/// to its answer. An unknown feature sends a row both ways, in proportion to the training weight.
-inline ShapValues shap_values(const Forest& forest, const Table& table,
-                              const Execution& execution = {}) {
-  using namespace detail;
+inline ShapValues shap_values(const Forest& forest, const Table& table, const KeptTours& kept,
+                              const Execution& execution) {
   check_table(forest, table);
   const TreeSum sum(forest, "SHAP values");
   const std::size_t threads = thread_count(execution);
-  const std::size_t steps = table.rows() / (threads * ShapBlock::kLaneStep);
-  const std::size_t lanes = std::clamp(steps * ShapBlock::kLaneStep,  //
-                                       ShapBlock::kLaneStep, ShapBlock::kLanes);
+  const std::size_t lanes = shap_lanes(table.rows(), threads);
   const std::size_t blocks = pieces(table.rows(), lanes);
   const std::size_t row_size = table.columns() * forest.width;
-  ShapValues result{std::vector<double>(blocks * lanes * row_size),
+  ShapValues result{zeros<double>(blocks * lanes * row_size, execution),
                     std::vector<double>(forest.width)};
 
   // Two probabilities add up to 1, so the values of one are those of the other with a minus.
@@ -127,22 +86,33 @@ inline ShapValues shap_values(const Forest& forest, const Table& table,
   // A few trees at a time are laid out, and each block takes them in order, so that the sums do
   // not depend on the threads.
   std::vector<ShapScratch> scratch(threads);
-  std::vector<ShapTour> tours(2 * threads, ShapTour(table.columns(), forest.width));
+  std::vector<ShapTourMaker> makers(2 * threads, ShapTourMaker(table.columns(), forest.width));
+  std::vector<const ShapTour*> tours(blocks <= threads && kept.has_all() ? forest.trees.size()
+                                                                         : makers.size());
+  const auto lay_out = [&](std::size_t tree, ShapTourMaker& maker) {
+    const auto answer = [&](NodeId leaf, const auto& visit) {
+      sum.for_each_value(tree, leaf, [&](std::uint32_t k, double value) {
+        if (!mirrored || k == 1) visit(k, sum.weight(tree) * value);
+      });
+    };
+    maker.load(*forest.trees[tree], answer, !classifies);
+    // With several blocks for each thread, laying out is too small a part to be worth the memory.
+    if (blocks <= 2 * threads) kept.offer(tree, maker);
+    return &maker;
+  };
   const auto add_trees = [&](std::size_t first, std::size_t count, const Execution& part) {
-    parallel_for(count, unmeasured(part), [&](std::size_t i, const Worker&) {
-      const auto answer = [&](NodeId leaf, const auto& visit) {
-        sum.for_each_value(first + i, leaf, [&](std::uint32_t k, double value) {
-          if (!mirrored || k == 1) visit(k, sum.weight(first + i) * value);
-        });
-      };
-      tours[i].load(*forest.trees[first + i], answer, !classifies);
-    });
+    for (std::size_t i = 0; i < count; ++i) tours[i] = kept.find(first + i);
+    if (std::count(tours.data(), tours.data() + count, nullptr) > 0) {
+      parallel_for(count, unmeasured(part), [&](std::size_t i, const Worker&) {
+        if (tours[i] == nullptr) tours[i] = lay_out(first + i, makers[i]);
+      });
+    }
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t k = 0; k < forest.width; ++k) result.base[k] += tours[i].components[k].mean;
+      for (std::size_t k = 0; k < forest.width; ++k) result.base[k] += tours[i]->components[k].mean;
     }
     parallel_for(blocks, part, [&](std::size_t block, const Worker& worker) {
       for (std::size_t i = 0; i < count; ++i) {
-        scratch[worker.index()].add(forest, *forest.trees[first + i], tours[i], table,
+        scratch[worker.index()].add(forest, *forest.trees[first + i], *tours[i], table,
                                     block * lanes, lanes,
                                     result.values.data() + block * lanes * row_size, worker);
       }
@@ -158,5 +128,32 @@ inline ShapValues shap_values(const Forest& forest, const Table& table,
     result.values[i] -= result.values[i + 1];
   return result;
 }
+
+}  // namespace detail
+
+/// Exact path-dependent SHAP values of predict or predict_proba: a row's values and the base add up
+/// to its answer. An unknown feature sends a row both ways, in proportion to the training weight.
+inline ShapValues shap_values(const Forest& forest, const Table& table,
+                              const Execution& execution = {}) {
+  return detail::shap_values(forest, table, detail::KeptTours(forest.trees.size(), 0), execution);
+}
+
+/// Gives what shap_values() gives, and sooner for a few rows at a time: it keeps the trees as they
+/// were laid out for an earlier call, in at most `most_bytes`. Threads may share one.
+class ShapExplainer {
+ public:
+  explicit ShapExplainer(Forest forest, std::size_t most_bytes = std::size_t{1} << 28)
+      : forest_(std::move(forest)), kept_(forest_.trees.size(), most_bytes) {}
+
+  const Forest& forest() const { return forest_; }
+
+  ShapValues values(const Table& table, const Execution& execution = {}) const {
+    return detail::shap_values(forest_, table, kept_, execution);
+  }
+
+ private:
+  Forest forest_;
+  detail::KeptTours kept_;
+};
 
 }  // namespace urwald

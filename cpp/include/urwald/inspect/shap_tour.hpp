@@ -28,8 +28,7 @@ struct ShapEdge {
 
 /// A tree as depth-first tours, one for each component of its answer. A tour skips the subtrees
 /// where its component is 0, so the cost follows the classes present and not all classes.
-class ShapTour {
- public:
+struct ShapTour {
   struct Component {
     double mean = 0;                   ///< Over the training weight.
     std::vector<std::uint32_t> stops;  ///< Index `edges`.
@@ -42,8 +41,23 @@ class ShapTour {
   std::vector<QuadraturePoint> rule;
   std::size_t depth = 0;
 
-  ShapTour(std::size_t table_columns, std::size_t width)
-      : components(width), columns_(table_columns, kUntested) {}
+  /// The memory that a copy takes.
+  std::size_t bytes() const {
+    const auto of = [](const auto& items) { return items.size() * sizeof items[0]; };
+    std::size_t total = sizeof(ShapTour) + of(features) + of(edges) + of(components) + of(rule);
+    for (const Component& component : components) {
+      total += of(component.stops) + of(component.values);
+    }
+    return total;
+  }
+};
+
+/// A tour with the scratch space to lay out one tree after another.
+class ShapTourMaker : public ShapTour {
+ public:
+  ShapTourMaker(std::size_t table_columns, std::size_t width) : columns_(table_columns, kUntested) {
+    components.resize(width);
+  }
 
   /// `answer(leaf, visit)` calls `visit(component, value)`. If every leaf has every component,
   /// `centre` measures the values from their mean, so that a large offset costs no precision.
@@ -124,7 +138,8 @@ class ShapTour {
                     earlier,
                     left,
                     tree.missing_left(above.node)};
-    path_.push_back({above.share * share, child, index, above.distinct + (earlier == 0 ? 1 : 0)});
+    const Level below{above.share * share, child, index, above.distinct + (earlier == 0 ? 1 : 0)};
+    path_.emplace_back() = below;
     return child;
   }
 
