@@ -242,3 +242,13 @@ def test_categories_have_the_same_leaves_alone_and_in_a_batch(isa):
     forest = RandomForestRegressor(8, random_state=0).fit(frame[:200], (VALUES + levels % 3)[:200])
     alone = [forest.apply(frame[i : i + 10]) for i in range(0, len(frame), 10)]
     assert_array_equal(forest.apply(frame), np.concatenate(alone))
+
+
+def test_a_rows_path_is_the_same_alone_and_in_a_batch():
+    random = np.random.default_rng(0)
+    cells = np.where(random.random((3000, 3)) < 0.1, np.nan, random.integers(0, 40, (3000, 3)))
+    forest = urwald.RandomForestClassifier(3, categorical_features=[1], random_state=0)
+    paths = forest.fit(cells, random.integers(0, 2, 3000)).decision_path(cells)[0]
+    for first in range(0, 40, 2):
+        few = slice(first, first + 2)
+        assert_array_equal(forest.decision_path(cells[few])[0].toarray(), paths[few].toarray())

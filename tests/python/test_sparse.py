@@ -78,3 +78,11 @@ def test_a_tree_keeps_to_its_subspace(table):
     forest = urwald.RandomForestRegressor(3, max_features_per_tree=20, random_state=0)
     for member in forest.fit(sp.csr_array(X), y).estimators_:
         assert 0 < np.count_nonzero(member.feature_importances_) <= 20
+
+
+@pytest.mark.parametrize("rows", [1, 2, 300])
+def test_very_wide_rows_reach_the_leaves_of_their_dense_form(table, rows):
+    X, y = table
+    wide = sp.hstack([sp.csr_array((ROWS, 5000)), sp.csr_array(X)], format="csr")
+    forest = urwald.RandomForestRegressor(3, random_state=0).fit(wide, y)
+    assert_array_equal(forest.apply(wide[:rows]), forest.apply(wide[:rows].toarray()))

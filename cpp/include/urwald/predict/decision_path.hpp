@@ -16,21 +16,34 @@ struct DecisionPaths {
   std::vector<std::int64_t> tree_starts;  ///< The column of each tree's root, then the total.
 };
 
-inline DecisionPaths decision_path(const Forest& forest, const Table& table,
-                                   const Execution& execution = {}) {
+namespace detail {
+
+inline void paths_from_roots(const Forest& forest, const Table& table, const Execution& execution,
+                             DecisionPaths& paths) {
+  parallel_for(table.rows(), {1, execution.progress}, [&](std::size_t row, const Worker& worker) {
+    for (std::size_t t = 0; t < forest.trees.size(); ++t) {
+      worker.poll();
+      const Tree& tree = *forest.trees[t];
+      paths.nodes.push_back(paths.tree_starts[t]);
+      for (NodeId node = 0; !tree.is_leaf(node);) {
+        node = tree.child(node, cell_of(forest.schema, table, row, tree.feature(node)));
+        paths.nodes.push_back(paths.tree_starts[t] + node);
+      }
+    }
+    paths.starts[row + 1] = static_cast<std::int64_t>(paths.nodes.size());
+  });
+}
+
+inline void paths_from_leaves(const Forest& forest, const Table& table, const Execution& execution,
+                              DecisionPaths& paths) {
   const std::size_t trees = forest.trees.size();
   const std::vector<NodeId> leaves = apply(forest, table, execution);
-  DecisionPaths paths{std::vector<std::int64_t>(table.rows() + 1), {}, {0}};
-  for (const auto& tree : forest.trees) {
-    paths.tree_starts.push_back(paths.tree_starts.back() + static_cast<std::int64_t>(tree->size()));
-  }
-
   struct Link {
     NodeId parent;
     NodeId depth;
   };
   std::vector<std::vector<Link>> links(trees);
-  detail::parallel_for(trees, execution, [&](std::size_t t, const detail::Worker&) {
+  parallel_for(trees, execution, [&](std::size_t t, const Worker&) {
     const Tree& tree = *forest.trees[t];
     links[t].resize(tree.size());
     for (NodeId node = 0; node < tree.size(); ++node) {
@@ -41,21 +54,21 @@ inline DecisionPaths decision_path(const Forest& forest, const Table& table,
 
   // Calls `append(row, tree, leaf)`, tree by tree within blocks of rows.
   const auto for_each_leaf = [&](const auto& append) {
-    detail::for_each_range(forest, table, execution, 1024,
-                           [&](std::size_t first, std::size_t count, const detail::Worker& worker) {
-                             for (std::size_t t = 0; t < trees; ++t) {
-                               worker.poll();
-                               for (std::size_t row = first; row < first + count; ++row) {
-                                 append(row, t, leaves[row * trees + t]);
-                               }
-                             }
-                           });
+    for_each_range(forest, table, execution, 1024,
+                   [&](std::size_t first, std::size_t count, const Worker& worker) {
+                     for (std::size_t t = 0; t < trees; ++t) {
+                       worker.poll();
+                       for (std::size_t row = first; row < first + count; ++row) {
+                         append(row, t, leaves[row * trees + t]);
+                       }
+                     }
+                   });
   };
   for_each_leaf([&](std::size_t row, std::size_t t, NodeId leaf) {
     paths.starts[row + 1] += links[t][leaf].depth + 1;
   });
   std::partial_sum(paths.starts.begin(), paths.starts.end(), paths.starts.begin());
-  paths.nodes.resize(paths.starts.back());
+  paths.nodes = zeros<std::int64_t>(paths.starts.back(), execution);
   std::vector<std::int64_t> ends = paths.starts;
   for_each_leaf([&](std::size_t row, std::size_t t, NodeId node) {
     const std::int64_t begin = ends[row];
@@ -64,6 +77,26 @@ inline DecisionPaths decision_path(const Forest& forest, const Table& table,
       paths.nodes[i] = paths.tree_starts[t] + node;
     }
   });
+}
+
+}  // namespace detail
+
+inline DecisionPaths decision_path(const Forest& forest, const Table& table,
+                                   const Execution& execution = {}) {
+  detail::check_table(forest, table);
+  DecisionPaths paths{std::vector<std::int64_t>(table.rows() + 1), {}, {0}};
+  for (const auto& tree : forest.trees) {
+    paths.tree_starts.push_back(paths.tree_starts.back() + static_cast<std::int64_t>(tree->size()));
+  }
+
+  // Noting every node's parent pays only if the rows pass a good part of the nodes.
+  constexpr std::int64_t kNodesWorthAWalk = 256;
+  const auto walks = static_cast<std::int64_t>(table.rows() * forest.trees.size());
+  if (walks * kNodesWorthAWalk < paths.tree_starts.back()) {
+    detail::paths_from_roots(forest, table, execution, paths);
+  } else {
+    detail::paths_from_leaves(forest, table, execution, paths);
+  }
   return paths;
 }
 

@@ -14,6 +14,7 @@
 #include "urwald/execution.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/aggregator.hpp"
+#include "urwald/predict/interruptible.hpp"
 
 namespace urwald {
 namespace detail {
@@ -31,7 +32,7 @@ inline void require_task(const Forest& forest, Task task) {
 inline std::vector<double> aggregate(const Forest& forest, const Table& table,
                                      const Execution& execution = {}, const Policy& policy = {}) {
   const detail::Aggregator aggregator(forest, policy);
-  std::vector<double> answers(table.rows() * forest.width);
+  auto answers = detail::zeros<double>(table.rows() * forest.width, execution);
   detail::walk_ranges(forest, table, execution, aggregator.most_rows(),
                       [&](std::size_t first, std::size_t count, const auto& walk) {
                         aggregator.answer(first, count, walk, &answers[first * forest.width]);
@@ -78,7 +79,7 @@ inline std::vector<std::int32_t> predict_classes(const Forest& forest, const Tab
 inline std::vector<double> predict_trees(const Forest& forest, const Table& table,
                                          const Execution& execution = {}) {
   const std::size_t row_size = forest.trees.size() * forest.width;
-  std::vector<double> answers(table.rows() * row_size);
+  auto answers = detail::zeros<double>(table.rows() * row_size, execution);
   detail::walk_ranges(forest, table, execution, detail::bounded_rows(row_size),
                       [&](std::size_t /*first*/, std::size_t /*count*/, const auto& walk) {
                         detail::write_tree_answers(forest, walk, 0, answers.data());
@@ -115,7 +116,7 @@ inline std::vector<double> predict_std(const Forest& forest, const Table& table,
 inline std::vector<NodeId> apply(const Forest& forest, const Table& table,
                                  const Execution& execution = {}) {
   const std::size_t trees = forest.trees.size();
-  std::vector<NodeId> leaves(table.rows() * trees);
+  auto leaves = detail::zeros<NodeId>(table.rows() * trees, execution);
   const auto visit = [&](std::size_t tree, std::size_t first, std::size_t count,
                          const detail::Word* words) {
     const detail::Packing packing = forest.trees[tree]->packing();

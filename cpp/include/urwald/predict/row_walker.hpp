@@ -5,12 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "urwald/detail/span.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/predict/cell_keys.hpp"
 
 namespace urwald::detail {
+
+inline bool all_numeric(const Schema& schema) {
+  return std::all_of(schema.features.begin(), schema.features.end(),
+                     [](const Feature& feature) { return feature.kind == FeatureKind::numeric; });
+}
 
 /// Steps one row down many trees at once, so that their cache misses overlap. It never allocates.
 class RowWalker {
@@ -19,12 +25,8 @@ class RowWalker {
   RowWalker(const Forest& forest, const Table& table, Span<Key> keys)
       : forest_(forest),
         table_(table),
-        keys_(keys.size() > table.columns() ? keys.data() : nullptr) {
-    const auto& features = forest.schema.features;
-    has_levels_ = keys_ == nullptr || std::any_of(features.begin(), features.end(), [](auto& f) {
-                    return f.kind != FeatureKind::numeric;
-                  });
-  }
+        keys_(keys.size() > table.columns() ? keys.data() : nullptr),
+        has_levels_(keys_ == nullptr || !all_numeric(forest.schema)) {}
 
   /// Calls `visit(tree, row, 1, word)` with the word of the row's leaf in each tree in turn.
   template <class Visit>
@@ -40,6 +42,7 @@ class RowWalker {
 
  private:
   static constexpr std::size_t kTrees = 128;
+  static constexpr std::size_t kNoRow = ~std::size_t{0};
   static constexpr int kStepsBetweenChecks = 4;
 
   struct Lane {
@@ -60,7 +63,7 @@ class RowWalker {
   }
 
   void load(std::size_t row) {
-    row_ = row;
+    const std::size_t last = std::exchange(row_, row);
     keys_decide_ = false;
     if (keys_ == nullptr) return;
     keys_[0] = 0;
@@ -71,7 +74,14 @@ class RowWalker {
     KeyNotes notes = 0;
     if (table_.layout() == Table::Layout::sparse) {
       const SparseRows& cells = table_.sparse();
-      std::fill_n(keys_ + 1, table_.columns(), kZeroKey);
+      // Only the last row's entries are taken back, so that a row costs no more than its own.
+      if (last == kNoRow) {
+        std::fill_n(keys_ + 1, table_.columns(), kZeroKey);
+      } else {
+        for (auto i = cells.starts[last]; i < cells.starts[last + 1]; ++i) {
+          keys_[cells.indices[i] + 1] = kZeroKey;
+        }
+      }
       for (auto i = cells.starts[row]; i < cells.starts[row + 1]; ++i) {
         keys_[cells.indices[i] + 1] = encode(cells.values[i], notes);
       }
@@ -151,7 +161,7 @@ class RowWalker {
   const Forest& forest_;
   const Table& table_;
   Key* keys_;  ///< By slot.
-  std::size_t row_ = 0;
+  std::size_t row_ = kNoRow;
   bool has_levels_;
   bool keys_decide_ = false;
 };

@@ -4,6 +4,7 @@
 // of the leaves that rows first .. first + count - 1 reach; each row sees the trees in their order.
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "urwald/model/forest.hpp"
@@ -21,13 +22,13 @@ class Walker {
   template <class Visit>
   void walk(std::size_t first, std::size_t count, const Worker& worker, const Visit& visit) {
     if (count < kFewRows || table_.columns() > kManyColumns) {
-      // Encoding every cell is a waste if the trees read few of them.
-      const bool encodes = table_.columns() <= (forest_.trees.size() + 8) * kColumnsWorthATree;
-      keys_.resize(encodes ? table_.columns() + 1 : 0);
-      RowWalker walker(forest_, table_, keys_);
+      if (!by_row_) {
+        keys_.resize(encodes() ? table_.columns() + 1 : 0);
+        by_row_.emplace(forest_, table_, keys_);
+      }
       for (std::size_t i = 0; i < count; ++i) {
         if (i % kFewRows == kFewRows - 1) worker.poll();
-        walker.walk(first + i, visit);
+        by_row_->walk(first + i, visit);
       }
       return;
     }
@@ -43,10 +44,19 @@ class Walker {
   static constexpr std::size_t kManyColumns = 2048;  ///< A block would hold too few rows to pay.
   static constexpr std::size_t kColumnsWorthATree = 256;
 
+  /// Encoding every cell is a waste if the trees read few of them. Sparse rows share that cost.
+  bool encodes() const {
+    const std::size_t worth = (forest_.trees.size() + 8) * kColumnsWorthATree;
+    return table_.columns() <= worth ||
+           (table_.layout() == Table::Layout::sparse && table_.columns() <= worth * table_.rows() &&
+            all_numeric(forest_.schema));
+  }
+
   const Forest& forest_;
   const Table& table_;
   LeafFinder finder_;
   std::vector<Key> keys_;
+  std::optional<RowWalker> by_row_;
 };
 
 /// Runs `task(first, count, walk)` on ranges of rows in parallel; `walk(visit)` walks the range.
