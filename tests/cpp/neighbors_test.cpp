@@ -119,14 +119,20 @@ TEST(Mixture, AgreesWithASortWhetherItSelectsOrBisects) {
       detail::Mates<detail::RankStep> mates;
       for (const detail::LeafDistributions& tree : trees) {
         mates.leaves.push_back({tree.items.data(), 0, tree.starts.back()});
-        mates.total += tree.items.size();
+        mates.total += tree.starts.back();
       }
       std::sort(all.begin(), all.end());
-      detail::Mixture mixture(ranks, 1);
-      mixture.load(mates);
+      std::vector<double> levels;
+      for (std::size_t i = 1; i <= all.size(); ++i) {
+        levels.push_back(static_cast<double>(i) / static_cast<double>(all.size()));
+      }
+      detail::Mixture pooled(ranks, trees.size(), levels);
+      const auto found = pooled.quantiles(mates);
+      ASSERT_EQ(std::vector(found.begin(), found.end()), all);
+      detail::LeafBisection bisection(ranks, trees.size());
+      bisection.load(mates);
       for (std::size_t i = 0; i < all.size(); ++i) {
-        const double level = static_cast<double>(i + 1) / static_cast<double>(all.size());
-        ASSERT_EQ(mixture.quantile(level), all[i]);
+        ASSERT_EQ(bisection.select(std::uint64_t{detail::RankStep::kWhole} / size * i + 9), all[i]);
       }
     }
   }
@@ -141,8 +147,9 @@ TEST_F(Neighbours, BothWaysToSumSquaredProximitiesAgree) {
 }
 
 TEST_F(Neighbours, TheSearchAmongLargeLeavesFindsTheClosest) {
-  options.max_depth = 3;
+  options.max_depth = 1;
   const Neighbors neighbors(fit(data, options), data);
+  ASSERT_TRUE(detail::ClosestMates::pays(mean_leaf(neighbors.index(Closeness::proximity, {})), 4));
   const NearestRows all = nearest_rows(neighbors, data.table, kRows, Closeness::proximity);
   const NearestRows few = nearest_rows(neighbors, data.table, 4, Closeness::proximity);
   for (std::size_t i = 0; i < few.indices.size(); ++i) {

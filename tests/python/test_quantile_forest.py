@@ -56,7 +56,7 @@ def test_quantiles_invert_the_weighted_distribution(y, weights, trees):
     [{}, {"min_samples_leaf": 40}, {"max_depth": 1}, {"bootstrap": False, "max_samples": 0.3}],
     ids=str,
 )
-def test_many_distinct_targets_in_small_and_large_leaves(settings):
+def test_many_distinct_targets_in_small_and_large_leaves(settings, isa):
     table, y = sample(20_000)
     forest = model(6, **settings).fit(table, y)
     expected = [

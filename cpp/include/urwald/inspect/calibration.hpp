@@ -68,7 +68,7 @@ using Misses = std::array<Miss, 2>;
 /// often: the miss rate is about a + b / trees, with a and b not negative. The two judges fix both.
 inline IntervalWidth covering_width(const std::vector<Misses>& rows,
                                     const std::vector<double>& weights, std::size_t trees,
-                                    double coverage) {
+                                    double coverage, const Execution& execution) {
   struct Event {
     IntervalWidth width;
     std::size_t judge;
@@ -89,8 +89,9 @@ inline IntervalWidth covering_width(const std::vector<Misses>& rows,
   require(coverage * (count + 1) <= count * (1 + 1e-12), "a coverage of ", coverage,
           " needs at least ", std::ceil(coverage / (1 - coverage) - 1e-9),
           " training rows that are out of some bag, and there are ", count);
-  std::stable_sort(events.begin(), events.end(),
-                   [](const Event& a, const Event& b) { return a.width < b.width; });
+  parallel_for(1, execution, [&](std::size_t, const Worker& worker) {
+    sort_polling(events, [](const Event& a, const Event& b) { return a.width < b.width; }, worker);
+  });
 
   const double allowed = 1 - coverage * (count + 1) / count + 1e-9;
   for (const std::size_t judge : {0, 1}) noise[judge] /= totals[judge] > 0 ? totals[judge] : 1;

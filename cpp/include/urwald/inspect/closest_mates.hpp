@@ -1,17 +1,23 @@
 #pragma once
 
-// The k rows that share the most leaves with a row, without reading its largest leaves. If k rows
-// are known to share `least` leaves, the closest share `least - skipped` of those that are read.
-// Only the rows that do are compared in every tree.
+// The k rows that share the most leaves with a row, by branch and bound over RowGroups: no row of a
+// group shares more leaves with it than the group as a whole does.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <functional>
+#include <utility>
 #include <vector>
 
+#include "urwald/detail/lanes.hpp"
 #include "urwald/detail/tally.hpp"
 #include "urwald/inspect/leaf_mates.hpp"
+#include "urwald/inspect/leaf_tries.hpp"
+
+#define URWALD_KERNELS "urwald/inspect/closest_mates.simd.hpp"
+#include "urwald/detail/each_isa.hpp"
 
 namespace urwald::detail {
 
@@ -24,126 +30,107 @@ inline Span<Entry> closest(Span<Entry> mates, std::size_t k) {
   return best;
 }
 
-/// Rows x trees: the Mates::Leaf::start of each indexed row's leaf.
-inline std::vector<std::uint32_t> leaf_starts(const LeafIndex& index, std::size_t rows,
-                                              const Execution& execution) {
-  constexpr std::size_t kLine = 16;  // Threads write to different cache lines.
-  const std::size_t trees = index.size();
-  std::vector<std::uint32_t> starts;
-  grow_interruptibly(starts, rows * trees, execution);
-  parallel_for(pieces(trees, kLine), execution, [&](std::size_t line, const Worker& worker) {
-    for (std::size_t tree = line * kLine; tree < std::min(trees, (line + 1) * kLine); ++tree) {
-      worker.poll();
-      for (NodeId node = 0; node < index[tree].nodes(); ++node) {
-        for (const std::uint32_t row : index[tree].of(node)) {
-          starts[row * trees + tree] = index[tree].starts[node];
-        }
-      }
-    }
-  });
-  return starts;
-}
-
-/// One thread's search. The index must list each row once in every tree, or in none.
-class ClosestMates {
+/// One thread's last answer, which serves again for a row with the same leaves.
+class LastClosest {
  public:
-  using Count = std::uint16_t;
-
-  /// Whether it beats a tally of all mates.
-  static bool pays(std::size_t trees, double mean_leaf, std::size_t k) {
-    return trees <= std::numeric_limits<Count>::max() && mean_leaf > 16 + static_cast<double>(k);
-  }
-
-  ClosestMates(std::size_t rows, Span<const std::uint32_t> leaf_starts, std::size_t k)
-      : leaf_starts_(leaf_starts), k_(k), counts_(rows), listed_(rows + 1) {}
-
-  /// The k closest rows and some others, each with the number of leaves that it shares.
-  Span<Entry> find(const Mates<std::uint32_t>& mates) {
-    const std::size_t trees = mates.leaves.size();
-    own_.resize(trees);
-    by_size_.resize(trees);
-    for (std::size_t tree = 0; tree < trees; ++tree) {
-      own_[tree] = mates.leaves[tree].start;
-      by_size_[tree] = std::uint64_t{mates.leaves[tree].size} << 32 | tree;
+  /// A copy of what `find()` gives, or gave for these leaves.
+  template <class Item, class Find>
+  Span<Entry> get(const Mates<Item>& mates, const Find& find) {
+    bool same = leaves_.size() == mates.leaves.size();
+    leaves_.resize(mates.leaves.size());
+    for (std::size_t tree = 0; tree < leaves_.size(); ++tree) {
+      const std::pair leaf(mates.leaves[tree].start, mates.leaves[tree].size);
+      same &= std::exchange(leaves_[tree], leaf) == leaf;
     }
-
-    // The smallest leaves suggest close rows, and those give the bound.
-    const std::size_t probed = (trees + 3) / 4;
-    std::nth_element(by_size_.begin(), by_size_.begin() + probed - 1, by_size_.end());
-    std::size_t listed = 0;
-    for (std::size_t i = 0; i < probed; ++i) {
-      for (const std::uint32_t row : members(mates, i)) {
-        listed_[listed] = row;
-        listed += counts_[row]++ == 0 ? 1 : 0;
-      }
+    if (!same) {
+      const Span<Entry> found = find();
+      kept_.assign(found.begin(), found.end());
     }
-    Span<Entry> best = closest(entries(listed), 2 * k_);
-    compare(best);
-    best = closest(best, k_);
-    const std::size_t least = best.size() == k_ ? static_cast<Count>(best[k_ - 1].amount) : 1;
-
-    const auto is_large = [&](std::uint64_t leaf) { return leaf >> 32 > kLargeLeaf; };
-    const auto large = std::count_if(by_size_.begin() + probed, by_size_.end(), is_large);
-    const std::size_t skipped = std::min<std::size_t>(large, least * 3 / 5);
-    std::nth_element(by_size_.begin() + probed, by_size_.end() - skipped, by_size_.end());
-    const auto needed = static_cast<Count>(least - skipped);
-    const auto falls_short = [&](std::uint32_t row) { return counts_[row] < needed; };
-    std::uint32_t* end = std::remove_if(listed_.data(), listed_.data() + listed, falls_short);
-    Count* counts = counts_.data();
-    for (std::size_t i = probed; i < trees - skipped; ++i) {
-      for (const std::uint32_t row : members(mates, i)) {
-        if (__builtin_expect(++counts[row] == needed, 0)) *end++ = row;
-      }
-    }
-    const Span<Entry> found = entries(end - listed_.data());
-    if (skipped > 0) compare(found);
-    forget(mates, trees - skipped);
-    return found;
+    return copy_ = kept_;
   }
 
  private:
-  static constexpr std::size_t kLargeLeaf = 512;  // Reading a smaller one beats more comparisons.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> leaves_;
+  std::vector<Entry> kept_;
+  std::vector<Entry> copy_;
+};
 
-  Span<const std::uint32_t> members(const Mates<std::uint32_t>& mates, std::size_t i) const {
-    const auto& leaf = mates.leaves[static_cast<std::uint32_t>(by_size_[i])];
-    return {leaf.items, leaf.size};
+/// One thread's search.
+class ClosestMates {
+ public:
+  /// Whether it beats a tally of all mates.
+  static bool pays(double mean_leaf, std::size_t k) {
+    return mean_leaf > 64 + static_cast<double>(k);
   }
 
-  Span<Entry> entries(std::size_t listed) {
-    entries_.resize(std::max(entries_.size(), listed));
-    for (std::size_t i = 0; i < listed; ++i) {
-      entries_[i] = {listed_[i], static_cast<double>(counts_[listed_[i]])};
+  ClosestMates(const RowGroups& groups, std::size_t k)
+      : groups_(groups), k_(k), nodes_(groups.first_rows.size() * groups.trees.size() + 1) {}
+
+  /// The k closest rows in any order, each with the number of leaves that it shares.
+  Span<Entry> find(const Mates<TrieNode>& mates) {
+    std::size_t roots = 0;
+    for (const auto& leaf : mates.leaves) {
+      if (leaf.size > 0) nodes_[roots++] = leaf.items;
     }
-    return {entries_.data(), listed};
+    best_.clear();
+    to_beat_ = merit(0, 0);
+    search(groups_.first_rows.size() - 1, 0, {nodes_.data(), roots});
+    entries_.clear();
+    for (const Merit row : best_) {
+      entries_.push_back({~static_cast<std::uint32_t>(row), static_cast<double>(row >> 32)});
+    }
+    return entries_;
   }
 
-  /// Replaces each amount with the count over all trees.
-  void compare(Span<Entry> rows) const {
-    const std::size_t trees = own_.size();
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::uint32_t* ahead =
-          &leaf_starts_[rows[std::min(i + 4, rows.size() - 1)].slot * trees];
-      for (std::size_t tree = 0; tree < trees; tree += 16) __builtin_prefetch(ahead + tree);
-      const std::uint32_t* theirs = &leaf_starts_[rows[i].slot * trees];
-      std::uint32_t shared = 0;
-      for (std::size_t tree = 0; tree < trees; ++tree) shared += own_[tree] == theirs[tree] ? 1 : 0;
-      rows[i].amount = shared;
+ private:
+  /// Greater for a closer row, and of equally close ones for the first.
+  using Merit = std::uint64_t;
+  static Merit merit(std::uint32_t shared, std::uint32_t row) { return Merit{shared} << 32 | ~row; }
+
+  /// `nodes` are the group's, in the tries of those leaves that have one. There are at most
+  /// 7 levels to recurse on.
+  void search(std::size_t level, std::size_t group, Span<const TrieNode*> nodes) {
+    struct Part {
+      Merit bound;
+      unsigned index;
+    };
+    std::array<std::int32_t, TrieNode::kFan> shared;
+    const auto least = std::max(static_cast<std::int32_t>(to_beat_ >> 32), 1);
+    std::uint32_t open = URWALD_DISPATCH(count_parts)(nodes, least, shared.data());
+    std::array<Part, TrieNode::kFan> parts;
+    Part* end = parts.data();
+    for (; open != 0; open &= open - 1) {
+      const unsigned index = __builtin_ctz(open);
+      const std::uint32_t row = groups_.first_rows[level][group * TrieNode::kFan + index];
+      *end++ = {merit(shared[index], row), index};
+    }
+    if (level == 0) {
+      for (const Part* part = parts.data(); part != end; ++part) offer(part->bound);
+      return;
+    }
+    std::sort(parts.data(), end, [](const Part& a, const Part& b) { return a.bound > b.bound; });
+    for (const Part* part = parts.data(); part != end && part->bound > to_beat_; ++part) {
+      const std::size_t count = URWALD_DISPATCH(enter_part)(nodes, part->index, nodes.end());
+      search(level - 1, group * TrieNode::kFan + part->index, {nodes.end(), count});
     }
   }
 
-  void forget(const Mates<std::uint32_t>& mates, std::size_t read) {
-    if (mates.total * 16 > counts_.size()) return std::fill(counts_.begin(), counts_.end(), 0);
-    for (std::size_t i = 0; i < read; ++i) {
-      for (const std::uint32_t row : members(mates, i)) counts_[row] = 0;
+  void offer(Merit row) {
+    if (row <= to_beat_) return;
+    if (best_.size() == k_) {
+      std::pop_heap(best_.begin(), best_.end(), std::greater<>());
+      best_.pop_back();
     }
+    best_.push_back(row);
+    std::push_heap(best_.begin(), best_.end(), std::greater<>());
+    if (best_.size() == k_) to_beat_ = best_.front();
   }
 
-  Span<const std::uint32_t> leaf_starts_;
+  const RowGroups& groups_;
   std::size_t k_;
-  std::vector<Count> counts_;           // By row, of the leaves read; 0 between calls.
-  std::vector<std::uint32_t> listed_;   // Rows.
-  std::vector<std::uint32_t> own_;      // By tree.
-  std::vector<std::uint64_t> by_size_;  // A leaf's size, above its tree.
+  std::vector<const TrieNode*> nodes_;  // A stack, with those of each group that is being searched.
+  std::vector<Merit> best_;             // A heap, with the least in front.
+  Merit to_beat_ = 0;
   std::vector<Entry> entries_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -27,12 +27,12 @@ inline std::vector<IndexedTarget> index_target(const Forest& forest, const Datas
   const std::size_t rows = data.table.rows();
   std::vector<IndexedTarget> targets(forest.schema.outputs.size());
   std::vector<std::vector<Ranked>> orders(targets.size());
-  parallel_for(targets.size(), execution, [&](std::size_t output, const Worker&) {
+  parallel_for(targets.size(), execution, [&](std::size_t output, const Worker& worker) {
     std::vector<std::pair<double, std::uint32_t>> sorted(rows);
     for (std::uint32_t row = 0; row < rows; ++row) {
       sorted[row] = {data.values[row * targets.size() + output], row};
     }
-    std::sort(sorted.begin(), sorted.end());
+    sort_polling(sorted, std::less<>(), worker);
     std::vector<double>& values = targets[output].values;
     for (const auto& [value, row] : sorted) {
       if (values.empty() || values.back() != value) values.push_back(value);

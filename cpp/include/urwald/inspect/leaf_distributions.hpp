@@ -17,6 +17,8 @@ namespace urwald::detail {
 /// A step of a distribution function.
 struct RankStep {
   static constexpr std::uint32_t kWhole = std::uint32_t{1} << 31;
+  /// This many can be read from any step of a LeafDistributions on. They lie in two cache lines.
+  static constexpr std::size_t kRun = 9;
 
   std::uint32_t rank;
   std::uint32_t reached;  ///< The weight up to and including `rank`, out of kWhole, to within 1.
@@ -38,7 +40,7 @@ struct LeafDistributions {
 
   /// From each node's ranks, ascending, with their weights.
   explicit LeafDistributions(const Lists<Entry>& nodes)
-      : starts(nodes.starts.size()), items(nodes.items.size()) {
+      : starts(nodes.starts.size()), items(nodes.items.size() + RankStep::kRun) {
     std::uint32_t size = 0;
     for (std::size_t node = 0; node + 1 < starts.size(); starts[++node] = size) {
       const Span<const Entry> leaf = nodes[node];
@@ -56,7 +58,7 @@ struct LeafDistributions {
       }
       items[size++] = {leaf[leaf.size() - 1].slot, RankStep::kWhole};
     }
-    items.resize(size);
+    items.resize(size + RankStep::kRun);
     items.shrink_to_fit();
   }
 };

@@ -10,6 +10,7 @@
 
 #include "urwald/detail/parallel.hpp"
 #include "urwald/model/forest.hpp"
+#include "urwald/predict/interruptible.hpp"
 #include "urwald/predict/leaf_finder.hpp"
 #include "urwald/train/bagging.hpp"
 
@@ -71,16 +72,6 @@ inline double mean_leaf(const LeafIndex& index) {
   double sum = 0;
   for (const LeafMembers& members : index) sum += members.mean_leaf;
   return sum / static_cast<double>(index.size());
-}
-
-/// Clearing gigabytes takes longer than Ctrl-C may wait, so it is done in pieces.
-template <class T>
-void grow_interruptibly(std::vector<T>& values, std::size_t size, const Execution& execution) {
-  constexpr std::size_t kPiece = std::size_t{1} << 22;
-  values.reserve(size);
-  parallel_for(pieces(size, kPiece), {1, execution.progress}, [&](std::size_t i, const Worker&) {
-    values.resize(std::min(size, (i + 1) * kPiece));
-  });
 }
 
 /// By tree, the leaf of each row.

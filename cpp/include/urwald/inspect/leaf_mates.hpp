@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 #include "urwald/detail/tally.hpp"
@@ -51,6 +52,8 @@ struct MateQuery {
   std::size_t step = 1;  ///< Only every step-th row is looked at.
   /// Whether a tree has a say about a row; all have if this is empty.
   std::function<bool(std::size_t tree, std::size_t row)> counts;
+  /// Rows with much the same leaves follow each other, and find their mates in the cache.
+  bool alike_together = false;
 };
 
 /// One thread's means of finding the mates of a block of rows. A tree's `Members` have
@@ -65,9 +68,9 @@ class MateFinder {
     mates_.leaves.resize(index.size());
   }
 
-  /// Looks up the leaves, a tree at a time so that it stays in the cache. Returns the chosen rows,
-  /// counted from the start of the block.
-  Span<const std::uint32_t> load(const Forest& forest, LeafFinder& block, const Worker& worker) {
+  /// Looks up the leaves, a tree at a time so that it stays in the cache. Returns how many rows
+  /// were chosen.
+  std::size_t load(const Forest& forest, LeafFinder& block, const Worker& worker) {
     rows_.clear();
     const std::size_t step = query_.step;
     for (std::size_t i = (step - block.first() % step) % step; i < block.count(); i += step) {
@@ -78,6 +81,7 @@ class MateFinder {
     ranges_.resize(index_.size() * stride_ + 16);
     for (std::size_t tree = 0; tree < index_.size() && !rows_.empty(); ++tree) {
       worker.poll();
+      stream_in<std::uint32_t>(index_[tree].starts, rows_.size());
       if (step == 1) {
         block.find(*forest.trees[tree], leaves_.data());
       } else {
@@ -93,21 +97,28 @@ class MateFinder {
         if (!query_.counts(tree, block.first() + rows_[i])) ranges[i] = {};
       }
     }
-    return rows_;
+    order_.resize(rows_.size() + 1);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (query_.alike_together) sort_by_leaves();
+    return rows_.size();
   }
 
-  /// Those of the i-th chosen row. Those of the next are fetched from memory meanwhile.
+  /// The i-th row to visit, counted from the start of the block.
+  std::size_t row(std::size_t i) const { return rows_[order_[i]]; }
+
+  /// Those of the i-th row to visit. Those of the next are fetched from memory meanwhile.
   const Mates<Item>& mates(std::size_t i) {
+    const Range* own = &ranges_[order_[i]];
+    const Range* next = &ranges_[order_[i + 1]];
     std::size_t total = 0;
-    for (std::size_t tree = 0; tree < index_.size(); ++tree) {
-      const Range* range = &ranges_[tree * stride_ + i];
-      const auto [begin, end] = *range;
+    for (std::size_t tree = 0, at = 0; tree < index_.size(); ++tree, at += stride_) {
+      const auto [begin, end] = own[at];
       const Item* items = index_[tree].items.data();
       mates_.leaves[tree] = {items + begin, begin, end - begin};
       total += end - begin;
-      __builtin_prefetch(items + range[1].begin);
-      __builtin_prefetch(items + range[1].end);
-      __builtin_prefetch(range + 16);
+      __builtin_prefetch(items + next[at].begin);
+      __builtin_prefetch(items + std::max(next[at].end, next[at].begin + 8));
+      __builtin_prefetch(own + at + 16);
     }
     mates_.total = total;
     return mates_;
@@ -119,9 +130,19 @@ class MateFinder {
     std::uint32_t end = 0;
   };
 
+  void sort_by_leaves() {
+    std::sort(order_.begin(), order_.end() - 1, [&](std::uint32_t a, std::uint32_t b) {
+      std::size_t at = 0;
+      const std::size_t last = (index_.size() - 1) * stride_;
+      while (at < last && ranges_[at + a].begin == ranges_[at + b].begin) at += stride_;
+      return ranges_[at + a].begin < ranges_[at + b].begin;
+    });
+  }
+
   const std::vector<Members>& index_;
   const MateQuery& query_;
   std::vector<std::uint32_t> rows_;
+  std::vector<std::uint32_t> order_;  // Indexes rows_, and then the spare range.
   std::vector<NodeId> leaves_;
   std::vector<Range> ranges_;  // By tree, then by chosen row.
   std::size_t stride_ = 0;
@@ -133,15 +154,20 @@ template <class Members, class Visit>
 void for_each_mates(const Forest& forest, const std::vector<Members>& index, const Table& table,
                     const MateQuery& query, const Execution& execution, const Visit& visit) {
   constexpr std::size_t kMostRanges = std::size_t{1} << 21;
+  constexpr std::size_t kMatesPerPoll = std::size_t{1} << 16;  // And 64 rows at most.
   const std::size_t most_rows = std::clamp<std::size_t>(kMostRanges / index.size(), 1, 8192);
   PerThread<MateFinder<Members>> finders(execution);
   for_each_block(forest, table, execution, most_rows * query.step,
                  [&](LeafFinder& block, const Worker& worker) {
                    auto& finder = finders.get(worker, index, query);
-                   const Span<const std::uint32_t> rows = finder.load(forest, block, worker);
-                   for (std::size_t i = 0; i < rows.size(); ++i) {
+                   const std::size_t rows = finder.load(forest, block, worker);
+                   for (std::size_t i = 0, work = 0; i < rows; ++i) {
+                     const auto& mates = finder.mates(i);
+                     visit(block.first() + finder.row(i), mates, worker);
+                     work += mates.total + index.size() + kMatesPerPoll / 64;
+                     if (work < kMatesPerPoll) continue;
                      worker.poll();
-                     visit(block.first() + rows[i], finder.mates(i), worker);
+                     work = 0;
                    }
                  });
 }

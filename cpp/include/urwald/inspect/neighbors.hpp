@@ -43,6 +43,8 @@ struct RowQuery {
 /// closeness indexes the rows by leaf when it is first used. Threads may share one.
 class Neighbors {
  public:
+  using RowVisit = std::function<void(std::size_t, Span<detail::Entry>)>;
+
   /// `training` needs only its table; a target is checked too. What it views must outlive this.
   Neighbors(Forest forest, Dataset training, const Execution& execution = {})
       : forest_(std::move(forest)), training_(std::move(training)) {
@@ -77,40 +79,52 @@ class Neighbors {
   /// Threads call `visit(row, mates)` at once, with each row of `table` and its closeness to the
   /// training rows that have any. A null `table` stands for the training rows.
   void for_each_row(const Table* table, const detail::RowQuery& query, const Execution& execution,
-                    const std::function<void(std::size_t, Span<detail::Entry>)>& visit) const {
-    const bool oob = query.closeness == Closeness::oob_proximity;
-    detail::require(!oob || table == nullptr,
+                    const RowVisit& visit) const {
+    detail::require(query.closeness != Closeness::oob_proximity || table == nullptr,
                     "out-of-bag proximity is between training rows: leave X out");
-    const detail::LeftOut* out = oob ? &left_out(execution) : nullptr;
-    detail::MateQuery which{query.step, {}};
-    if (oob) which.counts = std::cref(*out);
     const detail::LeafIndex& leaves = index(query.closeness, execution);
-    const bool search = query.closeness == Closeness::proximity && query.k &&
-                        detail::ClosestMates::pays(leaves.size(), mean_leaf(leaves), *query.k);
-    const auto make_starts = [&] { return leaf_starts(leaves, rows(), execution); };
-    Span<const std::uint32_t> starts;
-    if (search) starts = leaf_starts_.get(make_starts);
-
+    if (query.closeness == Closeness::proximity && query.k &&
+        detail::ClosestMates::pays(mean_leaf(leaves), *query.k)) {
+      const auto& groups = groups_.get([&] { return group_rows(leaves, rows(), execution); });
+      detail::PerThread<detail::ClosestMates> searches(execution);
+      const auto search = [&](const auto& mates, const detail::Worker& worker) {
+        return searches.get(worker, groups, *query.k).find(mates);
+      };
+      return visit_rows(table, query, groups.trees, search, execution, visit);
+    }
     detail::PerThread<detail::Tally> tallies(execution);
-    detail::PerThread<detail::ClosestMates> searches(execution);
-    const auto sums = [&](const auto& mates, const detail::Worker& worker) {
-      if (search) return searches.get(worker, rows(), starts, *query.k).find(mates);
+    const auto tally = [&](const auto& mates, const detail::Worker& worker) {
       const bool shares = query.closeness == Closeness::weight;
       return add_up(mates, leaves, shares, query.order, tallies.get(worker, rows()));
     };
-    const auto trees = static_cast<double>(leaves.size());
-    for_each_mates(forest_, leaves, table != nullptr ? *table : training_.table, which, execution,
-                   [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
-                     if (table == nullptr && !takes_part(row)) return visit(row, {});
-                     const Span<detail::Entry> found = sums(mates, worker);
-                     for (detail::Entry& mate : found) {
-                       mate.amount /= oob ? out->both(row, mate.slot) : trees;
-                     }
-                     visit(row, query.k ? closest(found, *query.k) : found);
-                   });
+    visit_rows(table, query, leaves, tally, execution, visit);
   }
 
  private:
+  /// `sums(mates, worker)` adds up the trees, for at least the rows that the query asks for.
+  template <class Members, class Sums>
+  void visit_rows(const Table* table, const detail::RowQuery& query,
+                  const std::vector<Members>& leaves, const Sums& sums, const Execution& execution,
+                  const RowVisit& visit) const {
+    const bool oob = query.closeness == Closeness::oob_proximity;
+    const detail::LeftOut* out = oob ? &left_out(execution) : nullptr;
+    detail::MateQuery which{query.step, {}, query.k && !oob};
+    if (oob) which.counts = std::cref(*out);
+    const auto trees = static_cast<double>(leaves.size());
+    detail::PerThread<detail::LastClosest> last(execution);
+    const auto one_row = [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
+      if (table == nullptr && !takes_part(row)) return visit(row, {});
+      const auto find = [&] {
+        const Span<detail::Entry> found = sums(mates, worker);
+        for (detail::Entry& mate : found) mate.amount /= oob ? out->both(row, mate.slot) : trees;
+        return query.k ? closest(found, *query.k) : found;
+      };
+      visit(row, which.alike_together ? last.get(worker).get(mates, find) : find());
+    };
+    for_each_mates(forest_, leaves, table != nullptr ? *table : training_.table, which, execution,
+                   one_row);
+  }
+
   std::function<void(std::size_t, Bag&)> members(Closeness closeness,
                                                  const Execution& execution) const {
     if (closeness == Closeness::weight) {
@@ -129,7 +143,7 @@ class Neighbors {
   Dataset training_;
   detail::Lazy<detail::LeftOut> left_out_;
   std::array<detail::Lazy<detail::LeafIndex>, 3> indices_;
-  detail::Lazy<std::vector<std::uint32_t>> leaf_starts_;
+  detail::Lazy<detail::RowGroups> groups_;
 };
 
 }  // namespace urwald

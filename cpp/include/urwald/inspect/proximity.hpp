@@ -83,8 +83,8 @@ inline ClosenessMatrix closeness_matrix(const Neighbors& neighbors, const Table*
   std::vector<std::int64_t> sizes = room_by_row(neighbors, table, options, execution);
   ClosenessMatrix matrix{std::vector<std::int64_t>(sizes.size() + 1), {}, {}};
   std::partial_sum(sizes.begin(), sizes.end(), matrix.starts.begin() + 1);
-  grow_interruptibly(matrix.indices, matrix.starts.back(), execution);
-  grow_interruptibly(matrix.values, matrix.starts.back(), execution);
+  matrix.indices = zeros<std::int32_t>(matrix.starts.back(), execution);
+  matrix.values = zeros<double>(matrix.starts.back(), execution);
 
   const RowQuery query{options.closeness, options.k,
                        options.k ? Tally::Order::any : Tally::Order::ascending};
@@ -141,9 +141,8 @@ inline NearestRows nearest_rows(const Neighbors& neighbors, const Table& table, 
   detail::require(k > 0, "k must be at least 1");
   detail::require(spare.size() == k, "k is ", k, ", but there are ", spare.size(),
                   " training rows");
-  NearestRows nearest;
-  detail::grow_interruptibly(nearest.indices, table.rows() * k, execution);
-  detail::grow_interruptibly(nearest.values, table.rows() * k, execution);
+  NearestRows nearest{detail::zeros<std::int32_t>(table.rows() * k, execution),
+                      detail::zeros<double>(table.rows() * k, execution)};
   neighbors.for_each_row(
       &table, {closeness, k}, execution, [&](std::size_t row, Span<detail::Entry> mates) {
         for (std::size_t i = 0; i < mates.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -68,7 +69,7 @@ class QuantileForest {
             detail::Miss({mates.leaves.data(), mates.leaves.size() / 2}, target.values, y)};
       };
       for_each_mates(forest, target.trees, data.table, query, execution, judge);
-      widths.push_back(covering_width(rows, weights, forest.trees.size(), coverage));
+      widths.push_back(covering_width(rows, weights, forest.trees.size(), coverage, execution));
     }
     return widths;
   }
@@ -97,10 +98,10 @@ class QuantileForest {
     const detail::IndexedTarget& target = targets_[output];
     detail::PerThread<detail::Mixture> mixtures(execution);
     const auto write = [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
-      detail::Mixture& mixture = mixtures.get(worker, target.values.size(), levels.size());
-      mixture.load(mates);
+      detail::Mixture& mixture =
+          mixtures.get(worker, target.values.size(), target.trees.size(), levels);
       double* out = result.data() + (row * outputs() + output) * levels.size();
-      for (const double level : levels) *out++ = target.values[mixture.quantile(level)];
+      for (const std::uint32_t rank : mixture.quantiles(mates)) *out++ = target.values[rank];
     };
     for_each_mates(neighbors_.forest(), target.trees, table, {}, execution, write);
   }

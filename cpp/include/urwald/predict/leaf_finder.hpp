@@ -18,6 +18,17 @@
 
 namespace urwald::detail {
 
+/// Memory streams a tree in faster than rows fetch it, if they are enough to visit most of it.
+/// These are loads, since processors drop prefetches that come this fast.
+template <class T>
+void stream_in(Span<const T> items, std::size_t lines_wanted) {
+  constexpr std::size_t kLine = kCacheLine / sizeof(T);
+  if (items.size() > lines_wanted * kLine) return;
+  const volatile T* item = items.data();
+  for (std::size_t i = 0; i < items.size(); i += kLine) [[maybe_unused]]
+    const T read = item[i];
+}
+
 /// Finds the leaves of a block of rows, one tree at a time. Each thread has its own.
 class LeafFinder {
  public:
@@ -37,38 +48,31 @@ class LeafFinder {
 
   /// Writes the leaf of every loaded row.
   void find(const Tree& tree, NodeId* leaves) {
-    const Word* found = words(tree);
+    const Word* found = descend(tree, nullptr);
     const Packing packing = tree.packing();
     for (std::size_t row = 0; row < count(); ++row) leaves[row] = packing.child(found[row]);
   }
 
   /// Writes the leaf of `rows[i]` to `leaves[i]`. The rows ascend and are counted from first().
   void find(const Tree& tree, Span<const std::uint32_t> rows, NodeId* leaves) {
-    const Word* found = words(tree, &rows);
+    const Word* found = descend(tree, &rows);
     const Packing packing = tree.packing();
     for (const std::uint32_t row : rows) *leaves++ = packing.child(found[row]);
   }
 
   /// By loaded row, the word of its leaf, until the next call; with a subset, of those rows only.
   const Word* words(const Tree& tree, const Span<const std::uint32_t>* subset = nullptr) {
-    block_.recode(tree);
-    const std::size_t rows = subset != nullptr ? subset->size() : count();
-    stream_in<Word>({tree.packing().words, tree.size()}, 4 * rows);
-    stream_in<double>(tree.answers().values(), rows);
-    URWALD_DISPATCH(descend)(tree, block_, subset, worker_, words_.data());
-    return words_.data();
+    stream_in<double>(tree.answers().values(), subset != nullptr ? subset->size() : count());
+    return descend(tree, subset);
   }
 
  private:
-  /// Memory streams a tree in faster than rows fetch it, if they are enough to visit most of it.
-  /// These are loads, since processors drop prefetches that come this fast.
-  template <class T>
-  static void stream_in(Span<const T> items, std::size_t lines_wanted) {
-    constexpr std::size_t kLine = kCacheLine / sizeof(T);
-    if (items.size() > lines_wanted * kLine) return;
-    const volatile T* item = items.data();
-    for (std::size_t i = 0; i < items.size(); i += kLine) [[maybe_unused]]
-      const T read = item[i];
+  const Word* descend(const Tree& tree, const Span<const std::uint32_t>* subset) {
+    block_.recode(tree);
+    const std::size_t rows = subset != nullptr ? subset->size() : count();
+    stream_in<Word>({tree.packing().words, tree.size()}, 4 * rows);
+    URWALD_DISPATCH(descend)(tree, block_, subset, worker_, words_.data());
+    return words_.data();
   }
 
   KeyBlock block_;
