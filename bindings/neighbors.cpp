@@ -30,6 +30,7 @@ void bind_closeness(const py::module_& module) {
                  });
                }),
            py::keep_alive<1, 3>())
+      .def_property_readonly("rows", &Neighbors::rows)
       .def("matrix",
            [](const Neighbors& self, const Table* table, Closeness closeness,
               std::optional<std::size_t> k, std::size_t max_entries, int threads,

@@ -12,8 +12,11 @@ from urwald._core.model import Dataset
 from urwald._core.neighbors import Closeness
 from urwald._frames import as_array
 from urwald._parameters import is_int
+from urwald._persistence import PicklesByName, check_pickle_version
 from urwald._progress import progress
 from urwald._training_rows import TrainingRows, copy_rows
+
+_PICKLE_VERSION = 1
 
 
 def _count(value: Any, name: str) -> int:
@@ -22,7 +25,7 @@ def _count(value: Any, name: str) -> int:
     return int(value)
 
 
-class ForestNeighbors:
+class ForestNeighbors(PicklesByName):
     """The training rows that a fitted forest puts in the same leaves as another row.
 
     It copies the rows and keeps the model as it is now, so a later refit or a change to
@@ -67,29 +70,42 @@ class ForestNeighbors:
     ) -> None:
         if not isinstance(forest, BaseForest):
             raise TypeError(f"forest must be one of urwald's, not {type(forest).__name__}")
-        self.max_entries = _count(max_entries, "max_entries")
-        self.forest = copy.copy(forest)
-        fitted = self.forest._model()
+        forest = copy.copy(forest)
+        fitted = forest._model()
         if y_train is None:
-            self.y_train = None
             dataset = Dataset(fitted.table(X_train), fitted.forest.schema)
         else:
-            self.y_train = as_array(y_train, "y_train").copy()
             dataset = fitted.dataset(X_train, y_train)
-        self._size = dataset.table.rows
-        self._rows = copy_rows(dataset)
-        self._training().neighbors(self.forest._threads(), None)
+        self._adopt(forest, copy_rows(dataset), y_train, max_entries)
+
+    def _adopt(
+        self, forest: BaseForest, rows: dict[str, Any], y_train: Any, max_entries: Any
+    ) -> None:
+        """Refuses rows that are not those the forest was fitted on."""
+        self.max_entries = _count(max_entries, "max_entries")
+        self.forest = forest
+        self.y_train = None if y_train is None else as_array(y_train, "y_train").copy()
+        self._training = TrainingRows(forest._model().forest, rows)
+        self._size = self._training.neighbors(forest._threads(), None).rows
 
     def __repr__(self) -> str:
         return f"ForestNeighbors({type(self.forest).__name__}, {self._size} training rows)"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_built"}
+        """The rows have the form in which a quantile forest's file holds them."""
+        attributes = dict(vars(self))
+        rows = attributes.pop("_training").rows
+        del attributes["_size"]
+        return {"version": _PICKLE_VERSION, "attributes": attributes, "rows": rows}
 
-    def _training(self) -> TrainingRows:
-        if "_built" not in vars(self):
-            self._built = TrainingRows(self.forest._forest, self._rows)
-        return self._built
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        try:
+            check_pickle_version(state, _PICKLE_VERSION)
+            given = state["attributes"]
+            self.__dict__.update(given)
+            self._adopt(given["forest"], state["rows"], given["y_train"], given["max_entries"])
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError(f"this pickle of ForestNeighbors is damaged: {error!r}") from error
 
     def weights(self, X: Any) -> csr_array:
         """The weight of each training row in the answer for each row of `X`.
@@ -136,7 +152,7 @@ class ForestNeighbors:
         table = None if own else self.forest._table(X)
         with progress(self.forest.verbose, "Neighbours") as report:
             run = self.forest._threads(), report
-            core = self._training().neighbors(*run)
+            core = self._training.neighbors(*run)
             values, indices, starts = core.matrix(table, closeness, k, self.max_entries, *run)
         # SciPy would otherwise widen the indices to the type of the starts.
         narrow: Array = starts.astype(np.int32) if starts[-1] < 2**31 else starts
@@ -164,7 +180,7 @@ class ForestNeighbors:
         table = self.forest._table(X)
         with progress(self.forest.verbose, "Neighbours") as report:
             run = self.forest._threads(), report
-            core = self._training().neighbors(*run)
+            core = self._training.neighbors(*run)
             closeness, indices = core.nearest(table, _count(k, "k"), Closeness[by], *run)
         return 1 - closeness, indices.astype(np.intp)
 
@@ -182,7 +198,7 @@ class ForestNeighbors:
         """
         with progress(self.forest.verbose, "Outlier scores") as report:
             run = self.forest._threads(), report
-            return self._training().neighbors(*run).outlier_scores(*run)
+            return self._training.neighbors(*run).outlier_scores(*run)
 
     def quantiles(self, X: Any, q: Any) -> Array:
         """Quantiles of `y_train` under each row's `weights`, for a regression forest.
@@ -202,4 +218,4 @@ class ForestNeighbors:
             raise ValueError("quantiles need the training target: pass y_train to ForestNeighbors")
         table = self.forest._table(X)
         with progress(self.forest.verbose, "Quantiles") as report:
-            return self._training().quantiles(table, q, self.forest._threads(), report)
+            return self._training.quantiles(table, q, self.forest._threads(), report)

@@ -135,7 +135,7 @@ def test_kneighbors(by, k):
 
 
 @pytest.mark.parametrize("depth", [None, 6, 2])
-def test_the_closest_are_found_without_reading_the_large_leaves(depth):
+def test_the_closest_are_found_without_reading_the_large_leaves(depth, isa):
     many = np.random.default_rng(2).normal(size=(6000, 4))
     kept = np.arange(6000) % 7 > 0
     forest = urwald.RandomForestClassifier(40, max_depth=depth, random_state=0)
@@ -146,6 +146,18 @@ def test_the_closest_are_found_without_reading_the_large_leaves(depth):
         assert_array_equal(near.proximity(NEW, k=k).toarray(), keep_largest(expected, k))
     own = (leaves[:30, None] == leaves).mean(axis=2) * kept * kept[:30, None]
     assert_array_equal(near.proximity(k=5)[:30].toarray(), keep_largest(own, 5))
+
+
+@pytest.mark.parametrize("by", ["weight", "proximity"])
+def test_the_closest_among_many_copies_are_the_first(by):
+    random = np.random.default_rng(3)
+    many = random.integers(0, 3, size=(40_000, 3))
+    forest = urwald.RandomForestRegressor(12, n_jobs=2, random_state=0)
+    near = ForestNeighbors(forest.fit(many, many.sum(axis=1) + random.normal(size=40_000)), many)
+    every = (near.weights if by == "weight" else near.proximity)(many[:60]).toarray()
+    distances, indices = near.kneighbors(many[:60], 7, by=by)
+    assert_array_equal(indices, np.argsort(-every, axis=1, kind="stable")[:, :7])
+    assert_array_equal(distances, 1 - np.take_along_axis(every, indices, axis=1))
 
 
 def test_proximity_on_200_000_rows():
@@ -210,6 +222,29 @@ def test_it_keeps_its_own_rows_and_model_even_in_a_pickle():
     assert_array_equal(near.quantiles(NEW, 0.3), expected)
     assert_array_equal(pickle.loads(pickle.dumps(near)).quantiles(NEW, 0.3), expected)
     assert near.weights(NEW[:0]).shape == (0, ROWS)
+
+
+def test_a_pickle_names_nothing_private_and_is_checked():
+    near = ForestNeighbors(regressor().fit(X, Y), X, Y, max_entries=999)
+    stored = pickle.dumps(near)
+    assert b"_neighbors" not in stored
+    assert b"_training" not in stored
+    twin = pickle.loads(stored)
+    assert (twin.max_entries, repr(twin)) == (999, repr(near))
+    assert_array_equal(twin.y_train, Y)
+
+    state = near.__getstate__()
+    for change, message in [
+        ({"version": 2}, "newer urwald"),
+        ({"rows": {}}, "damaged"),
+        ({"rows": state["rows"] | {"table": ("text", 1, 2)}}, "damaged"),
+        ({"rows": state["rows"] | {"table": (X + 1,)}}, "not the training table"),
+        ({"rows": state["rows"] | {"values": Y + 1}}, "not the training target"),
+        ({"attributes": state["attributes"] | {"forest": None}}, "damaged"),
+        ({"attributes": state["attributes"] | {"max_entries": 0}}, "max_entries"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            object.__new__(ForestNeighbors).__setstate__(state | change)
 
 
 def test_progress_bars_follow_the_forest(capsys):

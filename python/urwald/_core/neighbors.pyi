@@ -20,6 +20,8 @@ class Neighbors:
     def __init__(
         self, forest: Forest, training: Dataset, threads: int, progress: _Progress, /
     ) -> None: ...
+    @property
+    def rows(self) -> int: ...
     def matrix(
         self,
         table: Table | None,
