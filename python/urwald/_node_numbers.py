@@ -21,8 +21,9 @@ class NodeNumbers:
 
     def of_leaves(self, leaves: Array) -> Array:
         """The core's `apply`, with a column for each tree."""
-        columns = leaves.reshape(-1, len(self._starts)) + self._starts
-        return np.subtract(self.of_columns(columns), self._starts, out=columns, dtype=np.intp)
+        columns: Array = leaves.reshape(-1, len(self._starts)) + self._starts
+        np.subtract(self.of_columns(columns), self._starts, out=columns, dtype=np.intp)
+        return columns
 
     def of_columns(self, columns: Array) -> Array:
         """Nodes that are counted through all trees, as in the core's `decision_path`."""

@@ -18,7 +18,7 @@ def _depth_first(forest: Forest) -> tuple[Nodes, Array]:
     nodes, rows = read_nodes(forest, 0), forest.row_counts(0).astype(np.intp)
     ids = forest.depth_first_ids(0).astype(np.int64)
     order = np.argsort(ids)
-    fields = vars(nodes) | {
+    fields: dict[str, Any] = vars(nodes) | {
         side: np.where(nodes.is_leaf, -1, ids[getattr(nodes, side)]) for side in ("left", "right")
     }
     moved = {name: field[order] for name, field in fields.items() if isinstance(field, np.ndarray)}
@@ -81,3 +81,12 @@ class TreeArrays:
         else:
             raise AttributeError(f"a tree grown by {criterion} does not keep its impurities")
         return np.asarray(terms.sum(axis=2).mean(axis=1))
+
+    def compute_feature_importances(self, normalize: bool = True) -> Array:
+        """Each feature's decrease in impurity. Without `normalize` this needs `impurity`."""
+        if normalize:
+            return self._forest.feature_importances()
+        totals = self.impurity * self.weighted_n_node_samples / self.weighted_n_node_samples[0]
+        gains = totals - totals[self.children_left] - totals[self.children_right]
+        splits = self.children_left >= 0
+        return np.bincount(self.feature[splits], gains[splits], self.n_features).astype(float)

@@ -103,6 +103,9 @@ def test_tree_arrays_and_importances_are_scikit_learns(criterion):
         for kind in (DecisionTreeClassifier, reference.DecisionTreeClassifier)
     )
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-6)
+    for normalize in (True, False):
+        mine, other = (t.tree_.compute_feature_importances(normalize) for t in (ours, theirs))
+        assert_allclose(mine, other, rtol=1e-6)
     assert ours.tree_.node_count == 7
     for name in ("children_left", "children_right", "n_node_samples", "feature", "threshold"):
         assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name), atol=1e-6)
