@@ -126,8 +126,8 @@ TEST(Mixture, AgreesWithASortWhetherItSelectsOrBisects) {
       for (std::size_t i = 1; i <= all.size(); ++i) {
         levels.push_back(static_cast<double>(i) / static_cast<double>(all.size()));
       }
-      detail::Mixture pooled(ranks, trees.size(), levels);
-      const auto found = pooled.quantiles(mates);
+      detail::Mixture mixture(ranks, trees.size(), levels);
+      const auto found = mixture.quantiles(mates);
       ASSERT_EQ(std::vector(found.begin(), found.end()), all);
       detail::LeafBisection bisection(ranks, trees.size());
       bisection.load(mates);

@@ -160,6 +160,16 @@ def test_the_closest_among_many_copies_are_the_first(by):
     assert_array_equal(distances, 1 - np.take_along_axis(every, indices, axis=1))
 
 
+@pytest.mark.parametrize("depth", [1, 4])
+def test_the_closest_out_of_bag_are_those_of_the_whole_matrix(depth):
+    many = np.random.default_rng(4).normal(size=(2000, 4))
+    forest = regressor(max_depth=depth).fit(many, many.sum(axis=1), np.arange(2000) % 9 > 0)
+    near = ForestNeighbors(forest, many)
+    every = near.proximity(oob=True)[::20].toarray()
+    for k in 1, 5, 900:
+        assert_array_equal(near.proximity(k=k, oob=True)[::20].toarray(), keep_largest(every, k))
+
+
 def test_proximity_on_200_000_rows():
     many = np.random.default_rng(1).normal(size=(200_000, 2))
     forest = urwald.RandomForestRegressor(3, random_state=0).fit(many, many.sum(axis=1))

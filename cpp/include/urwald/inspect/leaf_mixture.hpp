@@ -50,7 +50,8 @@ class Mixture {
   /// leaf must have steps.
   Span<const std::uint32_t> quantiles(const Mates<RankStep>& mates) {
     // Bisection reads a few steps of a leaf for each level, and copies none.
-    if (mates.total > std::min<std::size_t>(mates.leaves.size() * found_.size() * 64, 1 << 20)) {
+    const std::size_t large_leaf = 64 * std::min<std::size_t>(found_.size(), 4);
+    if (mates.total > std::min<std::size_t>(mates.leaves.size() * large_leaf, 1 << 20)) {
       bisection_.load(mates);
       for (std::size_t i = 0; i < found_.size(); ++i) found_[i] = bisection_.select(wanted_[i]);
     } else {

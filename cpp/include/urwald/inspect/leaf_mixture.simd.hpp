@@ -25,6 +25,13 @@ class PooledSteps {
     wanted -= bucket > 0 ? sums_[bucket - 1] : 0;
     const std::size_t chosen = choose(bucket);
     auto rank = static_cast<std::int32_t>(bucket << shift_);
+    if (chosen <= shift_) {  // Trying each step is then less work, and no try waits for another.
+      for (std::size_t i = 0; i < chosen; ++i) {
+        const std::int32_t own = chosen_ranks_[i];
+        rank = std::max(rank, own & -static_cast<std::int32_t>(chosen_below(chosen, own) < wanted));
+      }
+      return lowest_ + rank;
+    }
     for (std::int32_t half = 1 << (shift_ - 1); half > 0; half /= 2) {
       rank += half & -static_cast<std::int32_t>(chosen_below(chosen, rank + half) < wanted);
     }

@@ -13,6 +13,7 @@
 #include "urwald/data/fingerprint.hpp"
 #include "urwald/detail/lazy.hpp"
 #include "urwald/inspect/closest_mates.hpp"
+#include "urwald/inspect/closest_out_of_bag.hpp"
 #include "urwald/inspect/left_out.hpp"
 
 namespace urwald {
@@ -80,48 +81,64 @@ class Neighbors {
   /// training rows that have any. A null `table` stands for the training rows.
   void for_each_row(const Table* table, const detail::RowQuery& query, const Execution& execution,
                     const RowVisit& visit) const {
-    detail::require(query.closeness != Closeness::oob_proximity || table == nullptr,
-                    "out-of-bag proximity is between training rows: leave X out");
-    const detail::LeafIndex& leaves = index(query.closeness, execution);
-    if (query.closeness == Closeness::proximity && query.k &&
-        detail::ClosestMates::pays(mean_leaf(leaves), *query.k)) {
+    using namespace detail;
+    if (query.closeness == Closeness::oob_proximity) {
+      require(table == nullptr, "out-of-bag proximity is between training rows: leave X out");
+      return visit_out_of_bag(query, execution, visit);
+    }
+    const LeafIndex& leaves = index(query.closeness, execution);
+    const bool shares = query.closeness == Closeness::weight;
+    if (!shares && query.k && ClosestMates::pays(mean_leaf(leaves), *query.k)) {
       const auto& groups = groups_.get([&] { return group_rows(leaves, rows(), execution); });
-      detail::PerThread<detail::ClosestMates> searches(execution);
-      const auto search = [&](const auto& mates, const detail::Worker& worker) {
+      PerThread<ClosestMates> searches(execution);
+      const auto search = [&](const auto& mates, const Worker& worker) {
         return searches.get(worker, groups, *query.k).find(mates);
       };
-      return visit_rows(table, query, groups.trees, search, execution, visit);
+      return visit_means(table, query, groups.trees, search, execution, visit);
     }
-    detail::PerThread<detail::Tally> tallies(execution);
-    const auto tally = [&](const auto& mates, const detail::Worker& worker) {
-      const bool shares = query.closeness == Closeness::weight;
+    PerThread<Tally> tallies(execution);
+    const auto tally = [&](const auto& mates, const Worker& worker) {
       return add_up(mates, leaves, shares, query.order, tallies.get(worker, rows()));
     };
-    visit_rows(table, query, leaves, tally, execution, visit);
+    visit_means(table, query, leaves, tally, execution, visit);
   }
 
  private:
   /// `sums(mates, worker)` adds up the trees, for at least the rows that the query asks for.
   template <class Members, class Sums>
-  void visit_rows(const Table* table, const detail::RowQuery& query,
-                  const std::vector<Members>& leaves, const Sums& sums, const Execution& execution,
-                  const RowVisit& visit) const {
-    const bool oob = query.closeness == Closeness::oob_proximity;
-    const detail::LeftOut* out = oob ? &left_out(execution) : nullptr;
-    detail::MateQuery which{query.step, {}, query.k && !oob};
-    if (oob) which.counts = std::cref(*out);
-    const auto trees = static_cast<double>(leaves.size());
+  void visit_means(const Table* table, const detail::RowQuery& query,
+                   const std::vector<Members>& leaves, const Sums& sums, const Execution& execution,
+                   const RowVisit& visit) const {
     detail::PerThread<detail::LastClosest> last(execution);
     const auto one_row = [&](std::size_t row, const auto& mates, const detail::Worker& worker) {
       if (table == nullptr && !takes_part(row)) return visit(row, {});
-      const auto find = [&] {
+      const auto means = [&] {
         const Span<detail::Entry> found = sums(mates, worker);
-        for (detail::Entry& mate : found) mate.amount /= oob ? out->both(row, mate.slot) : trees;
+        for (detail::Entry& mate : found) mate.amount /= static_cast<double>(leaves.size());
         return query.k ? closest(found, *query.k) : found;
       };
-      visit(row, which.alike_together ? last.get(worker).get(mates, find) : find());
+      visit(row, query.k ? last.get(worker).get(mates, means) : means());
     };
-    for_each_mates(forest_, leaves, table != nullptr ? *table : training_.table, which, execution,
+    for_each_mates(forest_, leaves, table != nullptr ? *table : training_.table,
+                   {query.step, {}, query.k.has_value()}, execution, one_row);
+  }
+
+  void visit_out_of_bag(const detail::RowQuery& query, const Execution& execution,
+                        const RowVisit& visit) const {
+    using namespace detail;
+    const LeftOut& out = left_out(execution);
+    const LeafIndex& leaves = index(Closeness::oob_proximity, execution);
+    PerThread<ClosestOutOfBag> searches(execution);
+    PerThread<Tally> tallies(execution);
+    const auto one_row = [&](std::size_t row, const auto& mates, const Worker& worker) {
+      if (query.k) {
+        return visit(row, searches.get(worker, leaves, out, rows(), *query.k).find(row, mates));
+      }
+      const auto found = add_up(mates, leaves, false, query.order, tallies.get(worker, rows()));
+      for (Entry& mate : found) mate.amount /= out.both(row, mate.slot);
+      visit(row, found);
+    };
+    for_each_mates(forest_, leaves, training_.table, {query.step, std::cref(out)}, execution,
                    one_row);
   }
 

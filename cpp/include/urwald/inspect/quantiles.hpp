@@ -103,7 +103,10 @@ class QuantileForest {
       double* out = result.data() + (row * outputs() + output) * levels.size();
       for (const std::uint32_t rank : mixture.quantiles(mates)) *out++ = target.values[rank];
     };
-    for_each_mates(neighbors_.forest(), target.trees, table, {}, execution, write);
+    // Sorting the rows pays only if it spares them many cache lines of each leaf.
+    const detail::LeafDistributions& tree = target.trees.front();
+    const detail::MateQuery query{1, {}, tree.items.size() > 16 * tree.starts.size()};
+    for_each_mates(neighbors_.forest(), target.trees, table, query, execution, write);
   }
 
   Neighbors neighbors_;
