@@ -34,6 +34,7 @@ py::dict read_nodes(const Forest& forest, std::size_t index) {
   out["threshold"] = flat(std::move(nodes.threshold));
   out["missing_left"] = flat(std::move(nodes.missing_left)).view("bool");
   out["weight"] = flat(std::move(nodes.weight));
+  out["rows"] = flat(std::move(nodes.rows));
   out["values"] = to_array(std::move(nodes.values), {size, forest.width});
   out["positions"] = positions;
   return out;
@@ -59,6 +60,7 @@ NodeArrays arrays_of(const py::dict& tree) {
   nodes.threshold = field<double>(tree, "threshold");
   nodes.missing_left = field<std::uint8_t>(tree, "missing_left");
   nodes.weight = field<double>(tree, "weight");
+  nodes.rows = field<std::uint32_t>(tree, "rows");
   nodes.values = field<double>(tree, "values");
   nodes.seed = tree["seed"].cast<std::uint64_t>();
   const auto shares = field<float>(tree, "importances");

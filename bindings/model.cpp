@@ -120,8 +120,6 @@ void bind_forest(const py::module_& module) {
            })
       .def("single_tree", &single_tree)
       .def("tree_seed", [](const Forest& f, std::size_t i) { return f.trees.at(i)->seed(); })
-      .def("row_counts",
-           [](const Forest& f, std::size_t i) { return flat(f.trees.at(i)->row_counts()); })
       .def("depth_first_ids",
            [](const Forest& f, std::size_t i) { return flat(depth_first_ids(*f.trees.at(i))); })
       .def("feature_importances", [](const Forest& f) {

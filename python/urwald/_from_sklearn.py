@@ -109,6 +109,7 @@ def _arrays(estimator: Any, used: Array) -> dict[str, Any]:
         "threshold": float32_boundaries(tree.threshold),
         "missing_left": tree.missing_go_to_left,
         "weight": tree.weighted_n_node_samples,
+        "rows": tree.n_node_samples,
         "values": tree.value[:, used],
         "importances": estimator.feature_importances_,
         "seed": int(seed) if isinstance(seed, int | np.integer) else 0,

@@ -30,6 +30,7 @@ class Nodes:
     missing_left: NDArray[np.bool_]
     depth: NDArray[np.int64]
     weight: NDArray[np.float64]
+    rows: NDArray[np.uint32]  # empty if the tree came without them
     values: NDArray[np.float64]  # (nodes, width); above the leaves, their weighted mean
     positions: dict[int, NDArray[np.int32]]
 

@@ -13,16 +13,16 @@ from urwald._nodes import Nodes, read_nodes
 _UNDEFINED = -2  # What scikit-learn puts in a leaf's feature and threshold.
 
 
-def _depth_first(forest: Forest) -> tuple[Nodes, Array]:
-    """The first tree's nodes, and their counts of rows if it has any."""
-    nodes, rows = read_nodes(forest, 0), forest.row_counts(0).astype(np.intp)
-    ids = forest.depth_first_ids(0).astype(np.int64)
+def _depth_first(forest: Forest) -> Nodes:
+    """The nodes of the first tree, renumbered."""
+    nodes, ids = read_nodes(forest, 0), forest.depth_first_ids(0).astype(np.int64)
+    left, right = (np.where(nodes.is_leaf, -1, ids[side]) for side in (nodes.left, nodes.right))
+    fields: dict[str, Any] = vars(nodes) | {"left": left, "right": right}
     order = np.argsort(ids)
-    fields: dict[str, Any] = vars(nodes) | {
-        side: np.where(nodes.is_leaf, -1, ids[getattr(nodes, side)]) for side in ("left", "right")
-    }
-    moved = {name: field[order] for name, field in fields.items() if isinstance(field, np.ndarray)}
-    return Nodes(**fields | moved), rows[order] if len(rows) else rows
+    for name, field in fields.items():
+        if np.shape(field)[:1] == ids.shape:
+            fields[name] = field[order]
+    return Nodes(**fields)
 
 
 class TreeArrays:
@@ -35,7 +35,8 @@ class TreeArrays:
     def __init__(self, fitted: Fitted) -> None:
         self._forest, self._reader = fitted.forest, fitted.reader
         self._numbers = fitted.node_numbers
-        nodes, self._rows = _depth_first(fitted.forest)
+        nodes = _depth_first(fitted.forest)
+        self._rows = nodes.rows.astype(np.intp)
         self.left_levels = nodes.left_levels
         self.node_count = self.capacity = len(nodes.left)
         self.n_leaves = int(nodes.is_leaf.sum())

@@ -267,6 +267,13 @@ def test_a_very_deep_tree():
     assert len(to_text(tree)) < 100 * 10_000
 
 
+def test_text_numbers_the_leaves_as_apply_does(rng):
+    X = rng.normal(size=(50, 1))
+    tree = urwald.DecisionTreeRegressor().fit(X, X[:, 0])
+    values = {int(node): float(value) for node, value in LEAF.findall(to_text(tree))}
+    assert [values[node] for node in tree.apply(X)] == tree.predict(X).tolist()
+
+
 def test_text_can_be_cut_short(rng):
     X = rng.normal(size=(50, 1))
     text = to_text(regressor().fit(X, X[:, 0]), trees=2, max_depth=1)

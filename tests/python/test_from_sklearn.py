@@ -52,6 +52,10 @@ def test_predicts_the_same(kind, outputs):
     probes = np.vstack([X, near_roundings(theirs, X, rng)])
     assert_array_equal(ours.predict(probes), theirs.predict(probes))
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-5)
+    if kind.max_leaf_nodes is None:
+        assert_array_equal(ours.apply(probes), theirs.apply(probes))
+        last = (getattr(model, "estimators_", [model])[-1].tree_ for model in (ours, theirs))
+        assert_array_equal(*(nodes.n_node_samples for nodes in last))
     if is_classifier(kind):
         shares = [model.predict_proba(probes) for model in (ours, theirs)]
         assert_array_equal(*(np.hstack(each) if outputs > 1 else each for each in shares))

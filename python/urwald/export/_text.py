@@ -84,11 +84,12 @@ class _Writer:
         begin, end, listed = level_tests(forest, index)
         fields = nodes.depth, nodes.feature, nodes.threshold, nodes.missing_left, nodes.weight
         rows = list(zip(*(a.tolist() for a in (*fields, nodes.left, nodes.right)), strict=True))
+        ids = forest.depth_first_ids(index).tolist()
         stack = [0]
         while stack:
             node = stack.pop()
             depth, j, threshold, missing_left, weight, then, otherwise = rows[node]
-            start = f"{' ' * min(depth + 1, _DEEPEST_INDENT)}{node}:"
+            start = f"{' ' * min(depth + 1, _DEEPEST_INDENT)}{ids[node]}:"
             if j < 0 or depth == self.max_depth:
                 answer = self._answer(nodes.values[node].tolist())
                 yield f"{start} {'leaf' if j < 0 else 'subtree'} {answer} weight {weight!r}"
@@ -98,7 +99,7 @@ class _Writer:
                 then, otherwise = (otherwise, then) if missing_left else (then, otherwise)
             else:
                 test = f"<= {threshold!r}{' or missing' if missing_left else ''}"
-            yield f"{start} if {self.names[j]} {test} then {then} else {otherwise}"
+            yield f"{start} if {self.names[j]} {test} then {ids[then]} else {ids[otherwise]}"
             stack += [otherwise, then]
 
     def _answer(self, values: list[float]) -> str:

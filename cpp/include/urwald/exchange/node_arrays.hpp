@@ -31,6 +31,7 @@ struct NodeArrays {
   std::vector<LevelOrder> level_orders;
   std::vector<FeatureShare> importances;
   std::uint64_t seed = 0;
+  std::vector<std::uint32_t> rows;  ///< The distinct training rows under the node; may be empty.
 };
 
 /// Keeps the tree's numbering, so children come after their parent. `width` is the forest's.
@@ -45,6 +46,7 @@ inline NodeArrays to_arrays(const Tree& tree, std::size_t width) {
   out.level_orders = tree.level_orders();
   out.importances = tree.importances();
   out.seed = tree.seed();
+  out.rows = tree.row_counts();
 
   for (auto node = static_cast<NodeId>(size); node-- > 0;) {
     double* values = &out.values[node * width];
@@ -95,7 +97,8 @@ inline void check_arrays(const NodeArrays& in, const Schema& schema, std::size_t
                   "a leaf must have a value, and in classification one for each class");
   require_of_tree(in.right.size() == size && in.feature.size() == size &&
                       in.threshold.size() == size && in.missing_left.size() == size &&
-                      in.weight.size() == size && in.values.size() == size * width,
+                      in.weight.size() == size && in.values.size() == size * width &&
+                      (in.rows.empty() || in.rows.size() == size),
                   "its arrays differ in length");
   std::size_t next_feature = 0;
   for (const LevelOrder& order : in.level_orders) {
@@ -140,6 +143,7 @@ inline Tree from_arrays(const NodeArrays& in, const Schema& schema, std::size_t 
     TreeDraft::Node node;
     if (in.left[source] == NodeArrays::kNone) {
       node.weight = in.weight[source];
+      node.rows = in.rows.empty() ? 0 : in.rows[source];
       require_of_tree(std::isfinite(node.weight) && node.weight >= 0, "a leaf's weight is bad");
       node.first_value = static_cast<std::uint32_t>(draft.values.size());
       for (std::uint32_t k = 0; k < width; ++k) {
