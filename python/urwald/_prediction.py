@@ -139,7 +139,8 @@ class Predictions:
         matrix = scipy.sparse.csr_array if as_array else scipy.sparse.csr_matrix
         shape = len(starts) - 1, tree_starts[-1]
         columns = fitted.node_numbers.of_columns(nodes)
-        indicator = matrix((np.ones_like(nodes), columns, starts), shape=shape)
+        nodes.fill(1)  # Its memory serves for the values.
+        indicator = matrix((nodes, columns, starts), shape=shape)
         return indicator if self._single_tree else (indicator, tree_starts)
 
 
