@@ -17,8 +17,16 @@ namespace {
 using namespace urwald::detail;
 
 constexpr std::size_t kClasses = 4;
-constexpr double kLeft[] = {3, 2, 1, 0, 2, 0};
-constexpr double kRight[] = {4.5, 3, 0, 0, 0.5, 4};
+
+struct Sides {
+  double left[kFirstStatistic + kClasses];
+  double right[kFirstStatistic + kClasses];
+};
+
+/// Each has fewer classes than the one before, so that programs are folded in stages.
+constexpr Sides kCuts[] = {{{4, 3, 1, 1, 2, 0}, {4.5, 3, 0, 0, 0.5, 4}},
+                           {{3, 2, 1, 0, 2, 0}, {4.5, 3, 0, 0, 0.5, 4}},
+                           {{2, 1, 0, 0, 2, 0}, {4.5, 3, 0, 0, 0.5, 4}}};
 
 /// Most bytes are no instruction. This makes each four into one that is, but for its outputs.
 std::string plausible(std::string_view bytes) {
@@ -43,20 +51,20 @@ std::string plausible(std::string_view bytes) {
   return program;
 }
 
-/// The first output, one instruction after another. Sets `signed_zeros` if their sign may matter.
-double run_plainly(const Program& program, bool& signed_zeros) {
+/// The first output, one instruction after another.
+double run_plainly(const Program& program, const Sides& sides) {
   std::vector<double> values;
   for (const Instruction& instruction : program.code) {
     const std::uint32_t word = instruction.words[0];
     if (instruction.op == Op::output) return values[word];
     double result = 0;
     if (instruction.op == Op::constant) result = instruction.value();
-    if (instruction.op == Op::parent) result = kLeft[word] + kRight[word];
-    if (reads_side(instruction.op)) result = (instruction.op == Op::left ? kLeft : kRight)[word];
+    if (instruction.op == Op::parent) result = sides.left[word] + sides.right[word];
+    if (reads_side(instruction.op))
+      result = (instruction.op == Op::left ? sides.left : sides.right)[word];
     if (instruction.op > Op::output) {
       result = evaluate(instruction, [&](std::uint32_t i) { return values[i]; });
     }
-    signed_zeros |= result == 0 && std::signbit(result);
     values.push_back(result);
   }
   std::abort();
@@ -69,11 +77,15 @@ void read_and_run(std::string_view gain, std::string_view leaf) {
   } catch (const std::invalid_argument&) {
     return;
   }
-  const double found = score_cut(objective, *objective.make_scorer(), kLeft, kRight)[0];
-  bool signed_zeros = false;
-  const double wanted =
-      run_plainly(read_program(gain, kFirstStatistic + kClasses, 1), signed_zeros);
-  if (found != wanted && !(std::isnan(found) && std::isnan(wanted)) && !signed_zeros) std::abort();
+  const auto scorer = objective.make_scorer();
+  const Program program = read_program(gain, kFirstStatistic + kClasses, 1);
+  for (const Sides& sides : kCuts) {
+    const double wanted = run_plainly(program, sides);
+    for (int visit = 0; visit < 10; ++visit) {  // Only a set that recurs gets a plan of its own.
+      const double found = score_cut(objective, *scorer, sides.left, sides.right)[0];
+      if (found != wanted && !(std::isnan(found) && std::isnan(wanted))) std::abort();
+    }
+  }
 }
 
 }  // namespace

@@ -301,3 +301,21 @@ def test_errors_name_the_data_or_the_code_that_is_lacking(tmp_path):
     tree.fit(X, VALUES, criterion_data=VALUES).save(tmp_path / "tree")
     with pytest.raises(ValueError, match="holds no code"):
         urwald.load(tmp_path / "tree").fit(X, VALUES, criterion_data=VALUES)
+
+
+def test_a_formula_that_tells_many_classes_apart_grows_its_callbacks_trees():
+    """Nodes then run programs that were made for other sets of classes."""
+    random = np.random.default_rng(0)
+    table = random.random((400, 3))
+    labels = (table[:, 0] * 20 + random.integers(4, size=400)).astype(int)
+    costs = random.uniform(1, 3, labels.max() + 1)
+
+    def costly(p):
+        return (costs * p * (1 - p)).sum(axis=-1)
+
+    urwald.register_criterion("costly", callback=True)(lambda p: costly(p))
+    traced, called = (
+        urwald.RandomForestClassifier(8, criterion=criterion, random_state=0).fit(table, labels)
+        for criterion in (costly, "costly")
+    )
+    assert_array_equal(traced.apply(table), called.apply(table))

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
-from itertools import accumulate
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from urwald._criteria._symbol import ACROSS_CUTS, Symbol, UntraceableError, numb
 
 def _inner_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     axes = range(ndim)
-    chosen = tuple(axes) if axis is None else tuple(axes[a] for a in np.atleast_1d(axis))
+    chosen = tuple(axes) if axis is None else tuple(axes[a] for a in np.atleast_1d(axis).tolist())
     if 0 in chosen:
         raise UntraceableError(*ACROSS_CUTS)
     return chosen
@@ -24,7 +23,7 @@ def _reduce(operation: str, x: Symbol, axis: Any = None, *, keepdims: bool = Fal
     axes = _inner_axes(axis, x.ndim)
     terms = np.moveaxis(x.numbers, axes, range(len(axes)))
     terms = np.sort(terms.reshape(-1, *terms.shape[len(axes) :]), axis=0)
-    numbers = reduce(partial(x.graph.add_all, operation), terms)
+    numbers = x.graph.accumulate(operation, terms)[-1]
     boolean = x.boolean and operation in ("minimum", "maximum")
     return Symbol(x.graph, np.array(np.expand_dims(numbers, axes if keepdims else ())), boolean)
 
@@ -40,8 +39,8 @@ def _of_truths(operation: str, x: Symbol, axis: Any = None, *, keepdims: bool = 
 
 def _cumsum(x: Symbol, axis: Any = None) -> Symbol:
     (axis,) = _inner_axes(axis, x.ndim)
-    sums = accumulate(np.moveaxis(x.numbers, axis, 0), partial(x.graph.add_all, "add"))
-    return Symbol(x.graph, np.stack(list(sums), axis))
+    sums = x.graph.accumulate("add", np.moveaxis(x.numbers, axis, 0))
+    return Symbol(x.graph, np.moveaxis(sums, 0, axis))
 
 
 def _matmul(a: Any, b: Any) -> Any:

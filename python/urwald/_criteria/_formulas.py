@@ -53,10 +53,15 @@ class Formulas:
 
     def gain(self, left: Any, right: Any, parent: Any) -> Any:
         """One number for each cut. `parent` may be a single set."""
+        return self.gain_and_scale(left, right, parent)[0]
+
+    def gain_and_scale(self, left: Any, right: Any, parent: Any) -> tuple[Any, Any]:
+        """With the size of the terms whose difference the gain is, or 0 if that is not known."""
         if self.by_impurity:
-            return self.loss(parent) - (self.loss(left) + self.loss(right))
+            before = self.loss(parent)
+            return before - (self.loss(left) + self.loss(right)), before
         sides = map(self._named, (left, right, np.broadcast_to(parent, left.shape)))
-        return self._one_each("gain", self._criterion.gain(*sides), left.shape[0])
+        return self._one_each("gain", self._criterion.gain(*sides), left.shape[0]), 0
 
     def leaf(self, sums: Any) -> Any:
         """A row of values for each set."""

@@ -38,7 +38,7 @@ def _sums(graph: Graph, source: str, channels: Array) -> Symbol:
 
 def _gain_and_scale(graph: Graph, formulas: Formulas, channels: Array) -> list[int]:
     left, right, parent = (_sums(graph, source, channels) for source in ("left", "right", "parent"))
-    outputs = formulas.gain(left, right, parent), formulas.by_impurity and formulas.loss(parent)
+    outputs = formulas.gain_and_scale(left, right, parent)
     return [numbers_of(graph, output).item() for output in outputs]
 
 

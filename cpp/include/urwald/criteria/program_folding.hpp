@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "urwald/criteria/program.hpp"
@@ -29,25 +31,49 @@ double evaluate(const Instruction& instruction, const ValueOf& value_of) {
 
 /// Rewrites a program for a node that lacks some classes. Their sums are 0, and most of what
 /// follows from them drops out, so that the cost of a cut follows the classes that are present.
+/// No result changes, not even the sign of a zero, so classes may be taken out in any stages.
 class ProgramFolder {
  public:
-  /// `statistics` ascend, and are the node's channels after the count.
-  static std::vector<Instruction> fold(const Program& program,
+  /// `statistics` ascend, and are those of `code` that the node has as its channels after the
+  /// count.
+  static std::vector<Instruction> fold(const std::vector<Instruction>& code,
                                        Span<const std::uint32_t> statistics) {
     ProgramFolder folder;
-    std::vector<std::uint32_t> moved;
-    moved.reserve(program.code.size());
-    for (Instruction instruction : program.code) {
-      if (reads_sums(instruction.op)) instruction = in_node(instruction, statistics);
-      for (std::size_t k = 0; k < operand_count(instruction.op); ++k) {
-        instruction.words[k] = moved[instruction.words[k]];
-      }
-      moved.push_back(folder.add(instruction));
+    folder.code_.reserve(code.size());
+    folder.signs_.reserve(code.size());
+    std::vector<std::uint32_t> moved(code.size());
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      const bool reads = reads_sums(code[i].op);
+      moved[i] = folder.add(reads ? in_node(code[i], statistics) : renumbered(code[i], moved));
     }
+    folder.drop_unused(moved);
     return std::move(folder.code_);
   }
 
  private:
+  /// What is sure of a value that is no NaN.
+  enum class Sign : std::uint8_t { any, no_minus_zero, plus };
+
+  static Instruction renumbered(Instruction instruction, const std::vector<std::uint32_t>& moved) {
+    for (std::size_t k = 0; k < operand_count(instruction.op); ++k) {
+      instruction.words[k] = moved[instruction.words[k]];
+    }
+    return instruction;
+  }
+
+  void drop_unused(std::vector<std::uint32_t>& moved) {
+    std::fill(moved.begin(), moved.end(), 0);
+    for (std::size_t i = code_.size(); i-- > 0;) {
+      if (code_[i].op == Op::output) moved[i] = 1;
+      for (const std::uint32_t operand : code_[i].operands()) moved[operand] |= moved[i];
+    }
+    std::uint32_t size = 0;
+    for (std::size_t i = 0; i < code_.size(); ++i) {
+      if (std::exchange(moved[i], size) != 0) code_[size++] = renumbered(code_[i], moved);
+    }
+    code_.resize(size);
+  }
+
   static Instruction in_node(Instruction read, Span<const std::uint32_t> statistics) {
     if (read.words[0] < kFirstStatistic) return read;
     const std::uint32_t wanted = read.words[0] - kFirstStatistic;
@@ -66,8 +92,20 @@ class ProgramFolder {
       instruction = Instruction::of(evaluate(instruction, value));
     }
     if (const std::optional<std::uint32_t> same = equal_operand(instruction)) return *same;
+    signs_.push_back(sign_of(instruction));
     code_.push_back(instruction);
     return code_.size() - 1;
+  }
+
+  Sign sign_of(const Instruction& instruction) const {
+    const Op op = instruction.op;
+    if (reads_sums(op)) return Sign::plus;
+    if (op == Op::constant) return std::signbit(instruction.value()) ? Sign::any : Sign::plus;
+    if (op != Op::add && op != Op::multiply && op != Op::divide) return Sign::any;
+    const auto [weaker, stronger] =
+        std::minmax(signs_[instruction.words[0]], signs_[instruction.words[1]]);
+    if (weaker == Sign::plus) return Sign::plus;
+    return op == Op::add && stronger != Sign::any ? Sign::no_minus_zero : Sign::any;
   }
 
   /// The operand that the result is sure to equal. 0 x anything is not 0, but a weight is positive
@@ -75,16 +113,22 @@ class ProgramFolder {
   std::optional<std::uint32_t> equal_operand(const Instruction& instruction) const {
     const Op op = instruction.op;
     const auto [a, b, c] = instruction.words;
-    if ((op == Op::add || op == Op::subtract) && is_zero(b)) return a;
-    if (op == Op::add && is_zero(a)) return b;
+    if (op == Op::add && adds_nothing(b, a)) return a;
+    if (op == Op::add && adds_nothing(a, b)) return b;
+    if (op == Op::subtract && is_zero(b) && signs_[b] == Sign::plus) return a;
     if ((op == Op::multiply || op == Op::divide) && is_zero(a) && is_weight(b)) return a;
     if (op == Op::multiply && is_weight(a) && is_zero(b)) return b;
     if (op == Op::where && is_constant(a)) return is_zero(a) ? c : b;
     if ((op == Op::minimum || op == Op::maximum) && code_[a].op == op && is_zero(b) &&
-        is_zero(code_[a].words[1])) {
+        is_zero(code_[a].words[1]) && signs_[b] == signs_[code_[a].words[1]]) {
       return a;
     }
     return std::nullopt;
+  }
+
+  /// -0 + 0 is 0, and not the first term.
+  bool adds_nothing(std::uint32_t term, std::uint32_t to) const {
+    return is_zero(term) && (signs_[term] != Sign::plus || signs_[to] != Sign::any);
   }
 
   bool is_constant(std::uint32_t i) const { return code_[i].op == Op::constant; }
@@ -94,6 +138,7 @@ class ProgramFolder {
   }
 
   std::vector<Instruction> code_;
+  std::vector<Sign> signs_;
 };
 
 }  // namespace urwald::detail

@@ -132,7 +132,7 @@ class Planner {
   static std::optional<Op> mirrored(Op op) {
     if (op == Op::subtract) return Op::subtract_from;
     if (op == Op::divide) return Op::divide_into;
-    if (op == Op::add || op == Op::multiply || op == Op::minimum || op == Op::maximum) return op;
+    if (op == Op::add || op == Op::multiply) return op;
     return std::nullopt;
   }
 

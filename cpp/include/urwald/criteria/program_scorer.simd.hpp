@@ -3,16 +3,23 @@
 class Machine {
  public:
   Machine(const Program& program, bool symmetric)
-      : plans_(program, symmetric), sides_(2 * program.channels), places_(sides_) {}
+      : plans_(program, symmetric),
+        sides_(2 * program.channels),
+        places_(sides_),
+        sources_(program.channels) {
+    std::iota(sources_.begin(), sources_.end(), 0);
+  }
 
   /// Computes all that does not depend on the cut.
   void open(const NodeSums& node) {
-    plan_ = &plans_.plan_for(node.statistics);
-    channels_ = kFirstStatistic + node.statistics.size();
+    const PlanCache::Found found = plans_.plan_for(node.statistics);
+    plan_ = &found.plan;
+    match_channels(node.statistics, found.wider.empty() ? node.statistics : found.wider);
     if (sides_ + plan_->registers > places_.size()) add_registers();
     for (const auto& [place, value] : plan_->constants) store(at(place), splat<Doubles>(value));
     for (const auto& [place, channel] : plan_->parent_channels) {
-      store(at(place), splat<Doubles>(node.sums[channel]));
+      store(at(place),
+            splat<Doubles>(sources_[channel] == kAbsent ? 0 : node.sums[sources_[channel]]));
     }
     double unused[kDoubleLanes];
     run<1>(plan_->for_node, 0, unused);
@@ -28,9 +35,12 @@ class Machine {
   void score(const Candidates& candidates, double* results) {
     const double** const places = places_.data() + sides_;
     const auto [count, stride, left, right, ranks] = candidates;
+    if (zeros_.size() < count + kWide * kDoubleLanes) zeros_.resize(count + kWide * kDoubleLanes);
     for (std::size_t c = channels_; c-- > 0;) {
-      places[side_place(Op::left, c)] = left + c * stride;
-      places[side_place(Op::right, c)] = right + c * stride;
+      const std::size_t source = sources_[c];
+      places[side_place(Op::left, c)] = source == kAbsent ? zeros_.data() : left + source * stride;
+      places[side_place(Op::right, c)] =
+          source == kAbsent ? zeros_.data() : right + source * stride;
     }
     std::size_t first = 0;
     for (; first + kNarrow * kDoubleLanes < count; first += kWide * kDoubleLanes) {
@@ -46,6 +56,16 @@ class Machine {
   /// Vectors in a tile.
   static constexpr std::size_t kWide = 8;
   static constexpr std::size_t kNarrow = 4;
+
+  static constexpr std::size_t kAbsent = ~std::size_t{0};
+
+  void match_channels(Span<const std::uint32_t> present, Span<const std::uint32_t> planned) {
+    channels_ = kFirstStatistic + planned.size();
+    for (std::size_t k = 0, next = 0; k < planned.size(); ++k) {
+      const bool is_present = next < present.size() && present[next] == planned[k];
+      sources_[kFirstStatistic + k] = is_present ? kFirstStatistic + next++ : kAbsent;
+    }
+  }
 
   double* at(Place place) const { return registers_.data() + place * kWide * kDoubleLanes; }
 
@@ -102,6 +122,8 @@ class Machine {
   std::size_t filled_ = 0;  ///< Vectors that hold each of the node's values.
   std::size_t sides_;
   std::vector<const double*> places_;  ///< By place, plus `sides_`.
+  std::vector<std::size_t> sources_;   ///< The node's channel for each of the plan's.
+  std::vector<double> zeros_;          ///< The sums of a class that is absent.
   Buffer<double> registers_;
 };
 
