@@ -44,12 +44,13 @@ def sorted_by_class(client, forest, X, X_test, y, y_test):
         [da.from_delayed(b, (n, X.shape[1]), X.dtype) for b, n in zip(blocks, sizes, strict=True)]
     )
     rows = []
-    for shards in (None, 2, 8):
+    ways = {"local": None, "default": {}, "2 shards": {"shards": 2}, "8 shards": {"shards": 8}}
+    for name, how in ways.items():
         fitted = clone(forest).set_params(oob_score=True)
-        fitted.fit(X, y) if shards is None else urwald.dask.fit(fitted, lazy, y, shards=shards)
+        fitted.fit(X, y) if how is None else urwald.dask.fit(fitted, lazy, y, **how)
         error = 1 - fitted.score(X_test, y_test)
         ratio = error / rows[0][1] if rows else 1.0
-        rows.append([f"{shards} shards" if shards else "local", error, ratio, fitted.oob_error_])
+        rows.append([name, error, ratio, fitted.oob_error_])
     return tables.markdown(["sorted by class", "held-out error", "ratio", "out-of-bag error"], rows)
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import pickle
 import sys
 
 import dask
@@ -17,9 +18,11 @@ from sklearn.metrics import roc_auc_score
 
 import urwald
 from urwald._nodes import read_nodes
-from urwald.dask._dealing import fewest_shards
-from urwald.dask._narrowing import narrowed
-from urwald.dask._survey import Survey
+from urwald.dask import _windows
+from urwald.dask._layout import widest_layout
+from urwald.dask._narrowing import Parcel, narrowed
+from urwald.dask._partitions import Rows
+from urwald.dask._survey import Survey, survey
 
 MEMORY_LIMIT = 600_000_000
 FOR_A_BUSY_MACHINE = {
@@ -89,6 +92,14 @@ def test_whole_numbers_travel_narrow_and_give_the_local_forest(client, kind):
         assert model_bytes(urwald.dask.fit(forest, given, y)) == model_bytes(local)
 
 
+def test_columns_of_zeros_and_ones_travel_as_bits(client):
+    table = np.c_[np.random.default_rng(0).integers(2, size=(1199, 100)), X[1:, 0]]
+    table[1, 0] = 2
+    assert len(pickle.dumps(Parcel(classifier()._prepare(table, Y[1:]).dataset))) < table.size / 2
+    forest = urwald.dask.fit(classifier(), table, Y[1:])
+    assert model_bytes(forest) == model_bytes(classifier().fit(table, Y[1:]))
+
+
 def test_warm_starts_sparse_tables_and_quantiles(client):
     sparse = scipy.sparse.csr_array(X)
     forest = classifier(n_estimators=3, warm_start=True).fit(sparse, Y)
@@ -147,6 +158,40 @@ def test_each_row_is_in_one_shard(client):
     assert [len(rows) for rows in seen] == [30, 30, 30]
     with pytest.warns(UserWarning, match="25% of the rows unused"):
         urwald.dask.fit(forest, lazy(ids[:, None], 20), ids, shards=4)
+
+
+def test_windows_of_shards_overlap_and_score_only_rows_they_lack(client):
+    ids = np.arange(90.0)
+    forest = urwald.RandomForestRegressor(3, bootstrap=False, min_samples_split=2)
+    urwald.dask.fit(forest, lazy(ids[:, None], 20), ids, shards=3, shards_per_tree=2)
+    trees = [read_nodes(forest._forest, i) for i in range(3)]
+    seen = np.concatenate([nodes.values[nodes.is_leaf, 0] for nodes in trees])
+    assert_array_equal(np.sort(seen), np.repeat(ids, 2))
+
+    coins = np.random.default_rng(0).integers(2, size=len(X))
+    forest = urwald.dask.fit(classifier(n_estimators=100, oob_score=True), lazy(X), coins)
+    assert forest.score(X, coins) > 0.95
+    assert forest.oob_score_ == pytest.approx(0.5, abs=0.05)
+    urwald.dask.fit(forest, lazy(X), Y, groups=np.arange(1200) % 5, shards=8, shards_per_tree=7)
+    assert forest.oob_score_ > 0.5  # though some shards are empty
+    for wrong in ({"shards_per_tree": 2}, {"shards": 2, "shards_per_tree": 2}):
+        with pytest.raises(ValueError, match="shards_per_tree"):
+            urwald.dask.fit(forest, lazy(X), Y, **wrong)
+
+
+def test_trees_that_overfill_a_task_are_left_to_the_next(client):
+    def allow(least, per_row):
+        _windows._NEGLIGIBLE_BYTES, _windows.MODEL_BYTES_PER_ROW = least, per_row
+
+    def fit(room):
+        client.run(allow, room, room)
+        forest = classifier(oob_score="neg_log_loss")
+        return model_bytes(urwald.dask.fit(forest, lazy(X), Y)), forest.oob_score_
+
+    try:
+        assert fit(room=0) == fit(room=10**9)
+    finally:
+        client.run(allow, _windows._NEGLIGIBLE_BYTES, _windows.MODEL_BYTES_PER_ROW)
 
 
 def test_partitions_that_lack_classes_and_levels(client):
@@ -217,12 +262,26 @@ def test_errors_reach_the_caller_and_keep_the_earlier_fit(client):
     assert model_bytes(forest) == before
 
 
-def test_shards_grow_with_the_table_and_shrink_with_memory():
+def test_a_tree_gets_the_rows_that_memory_allows_however_many_trees_there_are():
     gigabyte = [Survey(rows=10**7, cells=25 * 10**7, size=10**9)]
-    counts = [fewest_shards(gigabyte, 100, limit) for limit in (np.inf, 16e9, 4e9, 1e9)]
-    assert counts == sorted(set(counts))
-    assert counts[0] == 2
-    assert 10**9 / counts[-1] < 1e9 / 5
+    limits = np.inf, 28e9, 16e9, 4e9, 1e9
+    shares = [widest_layout(gigabyte, 500, 1, limit).share for limit in limits]
+    assert shares[0] == 7 / 8
+    assert shares == sorted(set(shares), reverse=True)
+    for share, limit in zip(shares[1:], limits[1:], strict=True):
+        assert limit / 50 < share * 10**9 < limit / 20
+        assert widest_layout(gigabyte, 50_000, 1, limit).share == share
+    assert widest_layout(gigabyte, 500, 16, 4e9).share < shares[3]
+
+
+@pytest.mark.parametrize("given", [np.asarray, pd.DataFrame])
+def test_columns_with_few_values_leave_room_for_more_rows(given):
+    def share(table):
+        found = survey(Rows(given(table), Y, None, None, None), 0, classifier())
+        return widest_layout([found] * 1000, 500, 1, 1e9).share
+
+    table = np.random.default_rng(0).random((1200, 40))
+    assert share(table.round()) > 1.3 * share(table)
 
 
 def test_a_table_larger_than_the_memory_of_a_worker(client):

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from urwald._base import BaseForest
 from urwald._extras import require
+from urwald.dask._layout import given_layout
 from urwald.dask._partitions import Rows
 from urwald.dask._predict import predict
 from urwald.dask._ranges import fit_in_ranges
@@ -24,17 +25,19 @@ def fit(
     groups: Any = None,
     criterion_data: Any = None,
     shards: int | None = None,
+    shards_per_tree: int | None = None,
 ) -> _Forest:
     """Fit a forest on the workers of a Dask cluster.
 
     A table in memory is sent to the workers once, and each grows some of the trees. The forest and
     its out-of-bag figures are those of ``estimator.fit``, bit for bit.
 
-    A Dask array or dataframe is never gathered. Its rows are dealt at random into shards, each of
-    which fits one worker and grows its share of the trees. ``oob_score_`` and ``oob_error_`` then
-    score each row with the trees of the other shards.
+    A Dask array or dataframe is never gathered. Its rows are dealt at random into shards, and each
+    tree sees as many of them as fit one worker. ``oob_score_`` and ``oob_error_`` then score each
+    row with the trees that have not seen its shard.
 
-    With the same `shards`, neither the number of workers nor the loss of one changes the result.
+    With the same `shards` and `shards_per_tree`, neither the number of workers nor the loss of one
+    changes the result.
 
     Parameters
     ----------
@@ -49,8 +52,10 @@ def fit(
     sample_weight, groups, criterion_data : array-like or Dask collection, default=None
         As in ``estimator.fit``.
     shards : int, default=None
-        For a Dask array or dataframe. Fewer shards give a more accurate forest; None takes the
-        fewest, from 2, that the workers' memory limit allows.
+        For a Dask array or dataframe. None chooses this and `shards_per_tree` so that a tree has
+        as many rows as the workers' memory limit allows, up to 7/8 of them.
+    shards_per_tree : int, default=None
+        Less than `shards`, which it needs; None is then 1. More rows give a more accurate forest.
 
     Returns
     -------
@@ -68,9 +73,10 @@ def fit(
     client = distributed.get_client() if client is None else client
     client.wait_for_workers(1)
     rows = Rows(X, y, sample_weight, groups, criterion_data)
+    layout = given_layout(shards, shards_per_tree)
     if is_lazy(X):
-        estimator._fitted = fit_on_shards(estimator, rows, client, shards)
-    elif shards is not None:
+        estimator._fitted = fit_on_shards(estimator, rows, client, layout)
+    elif layout is not None:
         raise ValueError("shards is for a Dask array or dataframe, but X is in memory")
     else:
         rows = Rows(*(client.compute(part).result() if is_lazy(part) else part for part in rows))

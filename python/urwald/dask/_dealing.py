@@ -1,7 +1,6 @@
-"""How many shards a partitioned table needs, and which rows each of them gets."""
+"""Which rows of a partition each shard gets."""
 
 import hashlib
-import math
 
 import numpy as np
 
@@ -11,23 +10,6 @@ from urwald._frames import as_array
 from urwald._labels import learn_labels
 from urwald._targets import distinct_values, target_matrix
 from urwald.dask._partitions import Rows
-from urwald.dask._survey import Survey
-
-# Dask lets stored data fill 70% of a worker's memory, and ends the worker at 95%.
-_SHARE_OF_MEMORY = 0.2
-# Bytes beside the shard's own: ranks and distinct values; targets and bags; nodes and their copy.
-_PER_CELL, _PER_ROW, _PER_ROW_AND_TREE = 12, 100, 30
-
-
-def fewest_shards(surveys: list[Survey], trees: int, memory_limit: float) -> int:
-    """The least count, from 2, at which a shard's fit leaves a worker within its limit."""
-    rows = sum(found.rows for found in surveys)
-    table = sum(found.size + _PER_CELL * found.cells for found in surveys) + _PER_ROW * rows
-    # With s shards a fit takes table / s + forest / s**2, which is solved for s.
-    forest = _PER_ROW_AND_TREE * rows * trees
-    room = _SHARE_OF_MEMORY * memory_limit
-    half = table / room / 2
-    return max(2, math.ceil(half + math.sqrt(half**2 + forest / room)))
 
 
 def deal(

@@ -1,4 +1,4 @@
-"""Out-of-bag figures on a partitioned table: a shard is scored by the other shards' trees."""
+"""Out-of-bag figures on a partitioned table: the trees that have not seen a shard score it."""
 
 import copy
 from collections.abc import Callable
@@ -25,14 +25,16 @@ class ShardScore(NamedTuple):
 
 
 def score_shard(
-    template: BaseForest, blank: Fitted, pieces: list[Rows], others: list[bytes]
+    template: BaseForest, blank: Fitted, pieces: list[Rows], others: list[list[bytes]]
 ) -> ShardScore:
     """Runs on a worker, with all its threads."""
-    forest: Any = copy.copy(template).set_params(n_jobs=worker_threads(template), verbose=0)
-    merged = _core.exchange.merge([_core.io.from_bytes(model, forest.n_jobs) for model in others])
-    forest._fitted = fitted = Fitted(merged)
-    fitted.adopt(blank.reader, blank.classes)
     X, y, sample_weight, _, data = concatenate(pieces)
+    if X.shape[0] == 0:
+        return ShardScore(0, 0, 0)
+    forest: Any = copy.copy(template).set_params(n_jobs=worker_threads(template), verbose=0)
+    parts = [_core.io.from_bytes(model, forest.n_jobs) for models in others for model in models]
+    forest._fitted = fitted = Fitted(_core.exchange.merge(parts))
+    fitted.adopt(blank.reader, blank.classes)
     dataset = fitted.dataset(X, y, sample_weight)
     rows = dataset.table.rows
     weights = np.ones(rows) if dataset.weights is None else dataset.weights

@@ -10,6 +10,34 @@ _SAMPLED_ROWS = 256
 _CELLS_PER_BLOCK = 2**16  # A block and its copies stay in the cache.
 
 
+class Parcel:
+    """A narrowed dataset, whose columns of 0 and 1 take a bit for each cell."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        dataset = narrowed(dataset)
+        self._rest = dataset.schema, dataset.labels, dataset.values, dataset.weights, dataset.groups
+        self._table = dataset.table.arguments
+        self._bits: dict[int, Array] = {}
+        if len(self._table) == 2:
+            columns, rows = self._table
+            self._bits = {
+                j: np.packbits(column)
+                for j, column in enumerate(columns)
+                if column.dtype == np.uint8 and column.max(initial=0) <= 1
+            }
+            self._table = [None if j in self._bits else c for j, c in enumerate(columns)], rows
+
+    def opened(self) -> Dataset:
+        """The rows, as a fit reads them."""
+        if not self._bits:
+            return Dataset(Table(*self._table), *self._rest)
+        columns, rows = self._table
+        unpacked = {j: np.unpackbits(bits, count=rows) for j, bits in self._bits.items()}
+        return Dataset(
+            Table([unpacked.get(j, c) for j, c in enumerate(columns)], rows), *self._rest
+        )
+
+
 def narrowed(dataset: Dataset) -> Dataset:
     """The same rows, with each dense column of small whole numbers in one or two bytes a cell."""
     cells, *rest = dataset.table.arguments

@@ -8,12 +8,12 @@ from typing import Any
 from urwald import _core
 from urwald._base import BaseForest
 from urwald._cells import Array
-from urwald._core.model import Dataset, Forest
+from urwald._core.model import Forest
 from urwald._core.train import Trainer
 from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._progress import progress
-from urwald.dask._narrowing import narrowed
+from urwald.dask._narrowing import Parcel
 from urwald.dask._partitions import Rows
 from urwald.dask._workers import grow_range, template_of, worker_threads
 
@@ -24,9 +24,9 @@ class _Grower:
     """Travels as the rows and the parameters; each worker's copy ranks the table once."""
 
     def __init__(
-        self, template: BaseForest, dataset: Dataset, data: Any, seed: int, classes: list[Array]
+        self, template: BaseForest, rows: Parcel, data: Any, seed: int, classes: list[Array]
     ) -> None:
-        self._arguments = template, dataset, data, seed, classes
+        self._arguments = template, rows, data, seed, classes
         self._lock = threading.Lock()
         self._trainer: Trainer | None = None
 
@@ -35,9 +35,10 @@ class _Grower:
 
     def grow(self, trees: range) -> bytes:
         """Runs on one of the worker's threads, beside other ranges."""
-        template, dataset, data, seed, classes = self._arguments
+        template, rows, data, seed, classes = self._arguments
         with self._lock:
             if self._trainer is None:
+                dataset = rows.opened()
                 options = template._options(dataset, data, seed, classes)
                 self._trainer = Trainer(dataset, options, worker_threads(template), None)
         return grow_range(self._trainer, trees, threads=1)
@@ -49,8 +50,8 @@ def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
     trees = range(job.earlier.forest.n_trees if job.earlier else 0, estimator.n_estimators)
     if not trees:  # A warm start with nothing to add, which a local fit warns of or refuses.
         return estimator._complete(job, estimator._grow(job))
-    dataset, seed = narrowed(job.dataset), job.options.seed
-    grower = _Grower(template_of(estimator), dataset, rows.criterion_data, seed, job.classes)
+    parcel, seed = Parcel(job.dataset), job.options.seed
+    grower = _Grower(template_of(estimator), parcel, rows.criterion_data, seed, job.classes)
     ranges = _shrinking_ranges(trees, sum(client.nthreads().values()))
     parts = _grow_all(grower, ranges, client, estimator.verbose)
     if job.earlier:  # The earlier trees, in a forest that describes this fit.
@@ -62,11 +63,11 @@ def fit_in_ranges(estimator: BaseForest, rows: Rows, client: Any) -> Fitted:
 def _shrinking_ranges(trees: range, threads: int) -> list[range]:
     """Long ranges first, which need few tasks, and short ones last, so that all end together.
 
-    Dask gives each thread its next task ahead of time, so none gets much of what is left.
+    Dask gives each thread its next task ahead of time, so none gets over half of its share at once.
     """
     ranges = []
     while trees:
-        size = math.ceil(len(trees) / (4 * max(threads, 1)))
+        size = math.ceil(len(trees) / (2 * max(threads, 1)))
         ranges.append(trees[:size])
         trees = trees[size:]
     return ranges

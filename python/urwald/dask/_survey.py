@@ -9,7 +9,7 @@ from urwald import _core
 from urwald._base import BaseForest
 from urwald._cells import Array
 from urwald._codecs import Codec
-from urwald._core.model import Feature, FeatureKind, Output, Schema, Task
+from urwald._core.model import Feature, FeatureKind, Output, Schema, Table, Task
 from urwald._extras import require
 from urwald._fitted import Fitted
 from urwald._labels import learn_labels, output_of
@@ -17,6 +17,8 @@ from urwald._tables import TableReader, read_table
 from urwald._targets import distinct_values, finite_numbers, target_matrix, weights_by_row
 from urwald._training import _input_dtype
 from urwald.dask._partitions import Rows
+
+_SAMPLED_ROWS = 1024
 
 
 class Survey(NamedTuple):
@@ -29,6 +31,7 @@ class Survey(NamedTuple):
     outputs: int = 0
     classes: tuple[Array, ...] = ()
     metadata: tuple[tuple[str, str], ...] = ()
+    coarse_cells: int = 0  # those of the cells whose column has few distinct values
 
 
 def survey(part: Rows, number: int, template: BaseForest) -> Survey:
@@ -55,7 +58,15 @@ def _read(part: Rows, template: BaseForest) -> Survey:
         target.shape[1],
         tuple(learn_labels(target)[0]) if template._task is Task.classification else (),
         tuple(_input_dtype(part.X, table).items()),
+        0 if is_sparse else table.rows * _coarse_columns(table),
     )
+
+
+def _coarse_columns(table: Table) -> int:
+    """How many columns of a dense table repeat a few values, to judge by a sample."""
+    cells, step = table.arguments[0], table.rows // _SAMPLED_ROWS + 1
+    samples = [column[::step] for column in (cells if isinstance(cells, list) else cells.T)]
+    return sum(64 * len(np.unique(sample)) <= len(sample) for sample in samples)
 
 
 def blank_model(surveys: list[Survey], task: Task) -> Fitted:
