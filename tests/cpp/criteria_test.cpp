@@ -99,6 +99,43 @@ TEST_P(GeneralSearch, GrowsTheFusedSearchsTrees) {
 INSTANTIATE_TEST_SUITE_P(Criteria, GeneralSearch,
                          ::testing::Values("gini", "entropy", "squared_error"));
 
+/// Replaces the targets by several outputs, with few classes and with many.
+void draw_outputs(Problem& problem, Random& random) {
+  const bool regression = problem.schema.task == Task::regression;
+  const std::size_t outputs = one_of(random, {2, 3, 8, 19});
+  problem.schema.outputs.resize(outputs);
+  problem.values.resize(regression ? problem.rows * outputs : 0);
+  problem.labels.resize(regression ? 0 : problem.rows * outputs);
+  for (double& y : problem.values) y = random.uniform();
+  for (std::size_t k = 0; k < outputs && !regression; ++k) {
+    const std::uint32_t classes = one_of(random, {1, 2, 2, 2, 3, 4, 5, 60});
+    problem.schema.outputs[k] = Problem(0, 0, classes).schema.outputs[0];
+    for (std::size_t row = 0; row < problem.rows; ++row) {
+      problem.labels[row * outputs + k] = static_cast<std::int32_t>(random.below(classes));
+    }
+  }
+}
+
+TEST(OutputsSearch, GrowsTheGeneralSearchsTreesWithEveryInstructionSet) {
+  for (std::uint64_t seed = 0; seed < 100 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const bool regression = seed % 2 == 0;
+    const std::size_t rows = 2 + random.below(seed < 4 ? 3000 : 300);
+    Problem problem = random_problem(rows, regression ? 0 : 2, random);
+    draw_outputs(problem, random);
+    problem.weights.resize(chance(random, 0.4) ? rows : 0);
+    for (double& weight : problem.weights) weight = 0.1 + random.uniform();
+    const Dataset data = chance(random, 0.15) ? problem.sparse() : problem.dense();
+    Options options = one_tree(problem, regression ? "squared_error" : "gini", random);
+    options.splitter = one_of(random, {Splitter::best, Splitter::best, Splitter::random});
+    const Forest forest = fit_with(Isa::baseline, data, options);
+    EXPECT_TRUE(same_trees(forest, fit(data, unfused(options, data)), 1e-12));
+    EXPECT_TRUE(same_trees(forest, fit_with(Isa::avx2, data, options)));
+    EXPECT_TRUE(same_trees(forest, fit_with(Isa::avx512, data, options)));
+  }
+}
+
 struct ScalarEntropy {
   double impurity(const Sums<double>& s) const {
     double bits = 0;

@@ -14,23 +14,27 @@ namespace urwald {
 namespace detail {
 
 template <class Rule>
-Objective of_classes(const Dataset& data) {
+Objective of_rule(const Dataset& data) {
   static constexpr Rule kRule{};
   return objective_of(kRule, data);
 }
 
-template <class Rule>
-Objective of_targets(const Dataset& data) {
-  Objective objective = of_classes<Rule>(data);
+/// Makes the targets the statistics, for a gain that grows as their power `degree`.
+inline Objective with_targets(Objective objective, const Dataset& data, int degree, Origin origin) {
   objective.width = data.schema.outputs.size();
-  objective.statistics.assign(data.values.begin(), data.values.end());
+  objective.origin = origin;
+  objective.unit = target_unit(data, degree);
+  objective.statistics.resize(data.values.size());
+  const double scale = 1 / objective.unit->target;
+  for (std::size_t i = 0; i < data.values.size(); ++i) {
+    const bool weighs = data.weights.empty() || data.weights[i / objective.width] > 0;
+    objective.statistics[i] = weighs ? data.values[i] * scale : 0;
+  }
   return objective;
 }
 
 inline Objective squared_error(const Dataset& data) {
-  Objective objective = of_targets<formulas::SquaredError>(data);
-  objective.centred = true;
-  return objective;
+  return with_targets(of_rule<formulas::SquaredError>(data), data, 2, Origin::mean);
 }
 
 inline Objective poisson(const Dataset& data) {
@@ -47,11 +51,11 @@ inline Objective poisson(const Dataset& data) {
     }
     require(positive, "Sum of y is not positive, which criterion 'poisson' needs it to be");
   }
-  return of_targets<formulas::Poisson>(data);
+  return with_targets(of_rule<formulas::Poisson>(data), data, 1, Origin::least);
 }
 
-inline Objective absolute_error(const Dataset& /*data*/) {
-  Objective objective;
+inline Objective absolute_error(const Dataset& data) {
+  Objective objective = with_targets({}, data, 1, Origin::zero);
   objective.medians = true;
   return objective;
 }
@@ -66,13 +70,10 @@ struct BuiltinCriterion {
 };
 
 inline constexpr std::array<BuiltinCriterion, 7> kBuiltinCriteria{{
-    {"gini", Task::classification, Fused::gini, detail::of_classes<detail::formulas::Gini>},
-    {"entropy", Task::classification, Fused::entropy,
-     detail::of_classes<detail::formulas::Entropy>},
-    {"log_loss", Task::classification, Fused::entropy,
-     detail::of_classes<detail::formulas::Entropy>},
-    {"hellinger", Task::classification, Fused::none,
-     detail::of_classes<detail::formulas::Hellinger>},
+    {"gini", Task::classification, Fused::gini, detail::of_rule<detail::formulas::Gini>},
+    {"entropy", Task::classification, Fused::entropy, detail::of_rule<detail::formulas::Entropy>},
+    {"log_loss", Task::classification, Fused::entropy, detail::of_rule<detail::formulas::Entropy>},
+    {"hellinger", Task::classification, Fused::none, detail::of_rule<detail::formulas::Hellinger>},
     {"squared_error", Task::regression, Fused::squared_error, detail::squared_error},
     {"poisson", Task::regression, Fused::none, detail::poisson},
     {"absolute_error", Task::regression, Fused::none, detail::absolute_error},

@@ -56,6 +56,8 @@ struct Hellinger : OfWeights {
     }
     return parent.weight * max(distance, 0) / static_cast<double>(parent.outputs());
   }
+
+  static double gain_scale(const Sums<double>& parent) { return parent.weight; }
 };
 
 /// Its statistics are the targets, centred in the node.
@@ -72,18 +74,46 @@ struct SquaredError : OfWeights {
   }
 };
 
-/// Half the Poisson deviance. Its statistics are the targets. A leaf may not predict a rate of 0.
+/// Half the Poisson deviance. Its statistics are the targets less the least of them in the node, so
+/// that large counts which differ little lose nothing. A leaf may not predict a rate of 0.
 struct Poisson : OfWeights {
   template <class T>
   T gain(const Sums<T>& left, const Sums<T>& right, const Sums<T>& parent) const {
     T total = 0;
     for (std::size_t k = 0; k < parent.size(); ++k) {
-      const T rate = parent.mean(k);
-      const T fall = left[k] * log(left.mean(k) / rate) + right[k] * log(right.mean(k) / rate);
-      total +=
-          where(min(left[k], right[k]) > 0, max(fall, 0), -std::numeric_limits<double>::infinity());
+      const T events = parent[k] + parent.weight * parent.origin(k);
+      const T rate = events / parent.weight;
+      const T share = parent[k] / events;
+      const T fall = deviance(left[k], left.weight * rate, share) +
+                     deviance(right[k], right.weight * rate, share);
+      const T least =
+          min(left[k] + left.weight * parent.origin(k), right[k] + right.weight * parent.origin(k));
+      total += where(min(least, min(left.weight, right.weight) * rate) > 0, fall,
+                     -std::numeric_limits<double>::infinity());
     }
     return total / static_cast<double>(parent.size());
+  }
+
+  /// Rounding in the sums reaches a gain of 0 only through its square.
+  static double gain_scale(const Sums<double>& parent) {
+    double total = 0;
+    for (std::size_t k = 0; k < parent.size(); ++k) {
+      if (parent[k] == 0) continue;
+      total += parent[k] * (parent[k] / (parent[k] + parent.weight * parent.origin(k)));
+    }
+    return 1e-14 * total / static_cast<double>(parent.size());
+  }
+
+  /// expected x (r log r - r + 1), for a side with r times the parent's rate. `share` is the part
+  /// of that rate which is above the origin. Near r = 1 the terms cancel, and a series serves.
+  template <class T>
+  static T deviance(T above, T expected, T share) {
+    const T relative = above / expected;
+    const T r = max(relative + (1 - share), std::numeric_limits<double>::min());
+    const T d = relative - share;
+    const T tail = 1. / 20 - d * (1. / 30 - d * (1. / 42 - d * (1. / 56)));
+    const T series = d * d * (1. / 2 - d * (1. / 6 - d * (1. / 12 - d * tail)));
+    return expected * where(abs(d) < 1. / 64, series, r * log(r) - (r - 1));
   }
 };
 

@@ -10,10 +10,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "urwald/criteria/criterion.hpp"
+#include "urwald/criteria/target_unit.hpp"
 #include "urwald/data/dataset.hpp"
 #include "urwald/detail/span.hpp"
 
@@ -32,6 +34,7 @@ struct NodeSums {
   const double* sums = nullptr;
   Span<const std::uint32_t> statistics;     ///< Which one each channel after the count holds.
   Span<const std::uint32_t> output_starts;  ///< Where each output's classes start, and the end.
+  const double* origins = nullptr;          ///< By statistic, under Origin::least.
 };
 
 /// Cuts of one node. Channel c of candidate i is at `c * stride + i`, with the node's channels.
@@ -61,6 +64,9 @@ class Scorer {
   virtual void leaf(const NodeSums& node, double* values) = 0;
 };
 
+/// What the statistics of a node's rows are measured from: 0, their mean, or the least of them.
+enum class Origin : std::uint8_t { zero, mean, least };
+
 /// A criterion made ready for one dataset.
 struct Objective {
   std::size_t width = 0;           ///< Statistics for each row; 0 for the classes.
@@ -69,7 +75,8 @@ struct Objective {
   std::vector<std::string> names;  ///< Of the statistics, for messages; may be empty.
   std::size_t leaf_width = 0;      ///< 0 for the usual leaves: class shares, or mean targets.
   bool reads_count = true;         ///< If not, the count of a cut's side may be left out.
-  bool centred = false;            ///< Statistics are measured from their mean in the node.
+  Origin origin = Origin::zero;
+  std::optional<TargetUnit> unit;  ///< If set, the statistics are the targets in this unit.
   bool medians = false;            ///< Absolute error, which is no function of sums.
   std::function<std::unique_ptr<Scorer>()> make_scorer;
 };

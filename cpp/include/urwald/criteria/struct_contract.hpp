@@ -32,6 +32,8 @@ using Statistics = decltype(a<Rule>().statistics(TrainingRow{}));
 template <class Rule>
 using LeafValue = decltype(a<Rule>().leaf_value(a<Sums<double>>()));
 template <class Rule>
+using GainScale = decltype(a<Rule>().gain_scale(a<Sums<double>>()));
+template <class Rule>
 using ReadsCount = decltype(Rule::kReadsCount);
 
 // A member with the right name and the wrong signature must not be taken for an absent one. Its

@@ -60,11 +60,13 @@ class StructCriterion final : public Criterion {
 ///   template <class T> T gain(const Sums<T>& left, const Sums<T>& right, const Sums<T>& parent);
 ///   std::array<double, N> statistics(TrainingRow row);            // optional in classification
 ///   double leaf_value(const Sums<double>& s);                     // optional; or a std::array
+///   double gain_scale(const Sums<double>& parent);                // optional, beside gain
 ///   static constexpr bool kReadsCount = false;                    // optional; saves time
 ///
-/// A larger gain is better, and minus infinity vetoes a cut. T is a batch of doubles, with
-/// arithmetic, comparisons, where, min, max, abs, sqrt, exp, log, log2 and pow. A formula that
-/// needs more can take Sums<double> and be no template, and is then called for one cut at a time.
+/// A larger gain is better, and minus infinity vetoes a cut. Gains within 1e-14 of gain_scale are a
+/// tie, which the seed decides. T is a batch of doubles, with arithmetic, comparisons, where, min,
+/// max, abs, sqrt, exp, log, log2 and pow. A formula that needs more can take Sums<double> and be
+/// no template, and is then called for one cut at a time.
 template <class Rule>
 std::shared_ptr<const Criterion> make_criterion(std::string name, Rule rule) {
   using namespace detail::contract;

@@ -16,6 +16,8 @@ class StructScorer final : public Scorer {
     if constexpr (kByImpurity) {
       write(&loss_[0], loss(Sums<Number>(spread, kDoubleLanes, node_)));
       return std::abs(loss_[0]);
+    } else if constexpr (contract::kHas<contract::GainScale, Rule>) {
+      return rule_.gain_scale(Sums<double>(node.sums, 1, node));
     }
     return 0;
   }

@@ -31,6 +31,9 @@ class Sums {
   /// The mean of statistic `i`, or the proportion of the node's `i`-th class.
   Number mean(std::size_t i) const { return (*this)[i] / weight; }
 
+  /// What was taken off each row's statistic `i`. It is 0 for a criterion of your own.
+  double origin(std::size_t i) const { return node_.origins != nullptr ? node_.origins[i] : 0; }
+
   /// Which class the node's `i`-th is. The classes of several outputs are numbered consecutively.
   std::size_t label(std::size_t i) const { return node_.statistics[i]; }
 

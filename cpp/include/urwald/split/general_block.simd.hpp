@@ -13,7 +13,11 @@ class CandidateBlock {
                  LeafWriter& leaves)
       : problem_(problem), node_(node), scorer_(scorer), leaves_(leaves) {}
 
-  bool has_room(std::size_t count) const { return size_ + count <= kPage; }
+  /// With very many channels, a block is scored before its sums leave the second cache.
+  bool has_room(std::size_t count) const {
+    constexpr std::size_t kMostSums = std::size_t{1} << 15;
+    return size_ == 0 || (size_ + count <= kPage && size_ * channels_ < kMostSums);
+  }
 
   /// Takes `count` places, whole octets, for cuts of one column, and returns the first. The caller
   /// fills in their ranks and both sides' sums of the node's addends and classes.

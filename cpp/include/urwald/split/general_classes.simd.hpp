@@ -15,6 +15,12 @@ inline double sum_of(const double* values, std::size_t count) {
   return sum;
 }
 
+inline void write_class(TreeDraft& tree, std::size_t label, double value) {
+  if (value == 0) return;
+  tree.classes.push_back(label);
+  tree.values.push_back(value);
+}
+
 /// The classes that a node holds, of all outputs, numbered from 0 in ascending order.
 class PresentClasses {
  public:
@@ -54,6 +60,16 @@ class PresentClasses {
 
   /// Where the rows of each class of the first output start, and then the number of rows.
   const std::uint32_t* first_rows() const { return first_rows_.data(); }
+
+  /// Writes the leaf that gives each class its share of its output.
+  void write_shares(TreeDraft& tree) const {
+    for (std::size_t output = 0; output < outputs(); ++output) {
+      const std::size_t start = starts_[output];
+      const std::size_t end = starts_[output + 1];
+      const double weight = std::accumulate(weights() + start, weights() + end, 0.);
+      for (std::size_t k = start; k < end; ++k) write_class(tree, labels_[k], weights_[k] / weight);
+    }
+  }
 
  private:
   static constexpr std::uint32_t kAbsent = ~std::uint32_t{0};

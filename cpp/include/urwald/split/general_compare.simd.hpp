@@ -1,6 +1,39 @@
 // The sums of a few cuts, with no order among the rows: each lane is one cut, and every row is
 // added to the left or the right of every lane.
 
+struct Sides {
+  double left;
+  double right;
+};
+
+inline bool has_one_cut(const RankColumn& column) {
+  return column.high - column.low + (column.has_missing ? 1 : 0) == 1;
+}
+
+/// The sums of a column's only cut, over some of the rows. Here each lane is a row.
+inline Sides sides_of_cut(const RankColumn& column, const double* values, std::size_t first,
+                          std::size_t end) {
+  const std::int32_t* const ranks = column.ranks;
+  const std::int32_t cut = column.low;
+  OrderedSum left;
+  OrderedSum right;
+  for (; first + kOrderedLanes <= end; first += kOrderedLanes) {
+    URWALD_UNROLL for (std::size_t p = 0; p < OrderedSum::kParts; ++p) {
+      const std::size_t i = first + p * kDoubleLanes;
+      const auto value = load<Doubles>(values + i);
+      const Doubles on_left = as_doubles(ranks + i) <= static_cast<double>(cut) ? value : 0;
+      left.parts[p] += on_left;
+      right.parts[p] += value - on_left;
+    }
+  }
+  Sides sums{left.total(), right.total()};
+  for (; first < end; ++first) {
+    const double on_left = values[first] * static_cast<double>(ranks[first] <= cut);
+    sums = {sums.left + on_left, sums.right + (values[first] - on_left)};
+  }
+  return sums;
+}
+
 class ComparingSummer {
  public:
   ComparingSummer(const SummedNode& node, CandidateBlock& block) : node_(node), block_(block) {}
@@ -19,11 +52,14 @@ class ComparingSummer {
     const std::int32_t end = column.high + (column.has_missing && !missing_left ? 1 : 0);
     const bool every_rank = static_cast<std::size_t>(end - column.low) <= count;
     const std::int32_t* const ranks = missing_left ? with_gaps_lowest(column) : column.ranks;
+    const bool by_row = has_one_cut(column) && has_long_runs();
+    if (by_row) sum_one_cut(column, first);
     for (std::size_t i = 0; i < count; i += kDoubleLanes) {
       const HalfInts cuts =
           every_rank ? lane_numbers<HalfInts>() + (column.low + static_cast<std::int32_t>(i))
                      : load<HalfInts>(column.ranks + i);
       store(block_.ranks() + first + i, cuts < end ? cuts : -1);
+      if (by_row) continue;
       parts_[waiting_++] = {ranks, first + i};
       if (waiting_ == kParts) finish();
     }
@@ -45,6 +81,30 @@ class ComparingSummer {
     const std::int32_t* ranks;
     std::size_t place;
   };
+
+  /// Whether each channel is a sum over enough consecutive rows to fill some vectors.
+  bool has_long_runs() const {
+    constexpr std::size_t kLongRun = 32;
+    const std::size_t rows = node_.rows().count;
+    if (!node_.by_class()) return rows >= kLongRun;
+    return node_.classes().outputs() == 1 && rows >= kLongRun * node_.classes().labels().size();
+  }
+
+  /// Extra trees and columns of 0 and 1 would leave all lanes but one idle.
+  void sum_one_cut(const RankColumn& column, std::size_t place) const {
+    const auto write = [&](std::size_t channel, Sides sums) {
+      std::fill_n(block_.left(channel) + place, kOctet, sums.left);
+      std::fill_n(block_.right(channel) + place, kOctet, sums.right);
+    };
+    for (const Addend& addend : node_.addends()) {
+      write(addend.channel, sides_of_cut(column, addend.values, 0, node_.rows().count));
+    }
+    if (!node_.by_class()) return;
+    const std::uint32_t* const starts = node_.classes().first_rows();
+    for (std::size_t k = 0; k < node_.classes().labels().size(); ++k) {
+      write(kFirstStatistic + k, sides_of_cut(column, node_.weights(), starts[k], starts[k + 1]));
+    }
+  }
 
   const std::int32_t* with_gaps_lowest(const RankColumn& column) {
     // Fewer than kParts parts are waiting, so none of them reads the copy that is overwritten.

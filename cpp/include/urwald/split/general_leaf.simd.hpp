@@ -31,12 +31,6 @@ class LeafWriter {
     return std::min(std::max(value, node.rows().lower), node.rows().upper);
   }
 
-  static void write_class(TreeDraft& tree, std::size_t label, double value) {
-    if (value == 0) return;
-    tree.classes.push_back(label);
-    tree.values.push_back(value);
-  }
-
   /// Writes a leaf of two classes if the constraints do not allow `second`.
   bool write_clipped(const SummedNode& node, double second, TreeDraft& tree) const {
     const double allowed = clipped(node, second);
@@ -52,14 +46,7 @@ class LeafWriter {
     const std::size_t last = labels.size() - 1;
     const double second = labels[last] == 1 ? classes.weights()[last] / node.weight() : 0;
     if (write_clipped(node, second, tree)) return;
-    for (std::size_t output = 0; output < classes.outputs(); ++output) {
-      const std::size_t start = classes.starts()[output];
-      const std::size_t end = classes.starts()[output + 1];
-      const double weight = std::accumulate(classes.weights() + start, classes.weights() + end, 0.);
-      for (std::size_t k = start; k < end; ++k) {
-        write_class(tree, labels[k], classes.weights()[k] / weight);
-      }
-    }
+    classes.write_shares(tree);
   }
 
   void write_own(const SummedNode& node, TreeDraft& tree) {

@@ -4,11 +4,25 @@ struct Addend {
   const double* values;
 };
 
+/// `weights` has room for the padding.
+inline void read_weights(const NodeRows& rows, double* weights) {
+  if (rows.draws != nullptr) {
+    for (std::size_t i = 0; i < rows.count; i += kDoubleLanes) {
+      store(weights + i, as_doubles(rows.draws + i));
+    }
+  } else {
+    for (std::size_t i = 0; i < rows.count; ++i) weights[i] = rows.weights[i];
+  }
+}
+
 /// A node's rows in the form in which the general search adds them up, and their sums.
 class SummedNode {
  public:
   explicit SummedNode(const SplitProblem& problem)
-      : problem_(problem), classes_(problem.data), own_(problem.objective.width) {
+      : problem_(problem),
+        classes_(problem.data),
+        own_(problem.objective.width),
+        origins_(own_.size()) {
     std::iota(own_.begin(), own_.end(), 0);
     own_ends_[1] = own_.size();
     sums_.resize(kFirstStatistic +
@@ -17,14 +31,7 @@ class SummedNode {
 
   void open(const NodeRows& rows) {
     rows_ = rows;
-    double* const weights = values_.reserve((own_.size() + kOtherArrays) * padded(rows.count));
-    if (rows.draws != nullptr) {
-      for (std::size_t i = 0; i < rows.count; i += kDoubleLanes) {
-        store(weights + i, as_doubles(rows.draws + i));
-      }
-    } else {
-      for (std::size_t i = 0; i < rows.count; ++i) weights[i] = rows.weights[i];
-    }
+    read_weights(rows, values_.reserve((own_.size() + kOtherArrays) * padded(rows.count)));
     addends_.clear();
     counted_ = false;
     spread_ = 0;
@@ -53,7 +60,7 @@ class SummedNode {
 
   NodeSums sums() const {
     if (by_class()) return {sums_.data(), classes_.labels(), classes_.starts()};
-    return {sums_.data(), own_, own_ends_};
+    return {sums_.data(), own_, own_ends_, origins_.data()};
   }
 
   /// If so, a last channel sums the target less origin(), for the monotonic constraints.
@@ -100,6 +107,7 @@ class SummedNode {
     const std::size_t width = own_.size();
     const double* const w = weights();
     const std::uint32_t* const ids = rows_.ids;
+    const Origin from = problem_.objective.origin;
     sums_[kWeightChannel] = sum_of(w, count);
     addends_.push_back({kWeightChannel, w});
     pure_ = true;
@@ -108,12 +116,13 @@ class SummedNode {
       double* const values = array(kOtherArrays + s);
       for (std::size_t i = 0; i < count; ++i) values[i] = by_row[ids[i] * width];
       pure_ = pure_ && std::equal(values + 1, values + count, values);
-      const double origin = problem_.objective.centred ? values[0] : 0;
+      if (from == Origin::least) origins_[s] = *std::min_element(values, values + count);
+      const double origin = from == Origin::mean ? values[0] : origins_[s];
       for (std::size_t i = 0; i < count; i += kDoubleLanes) {
         store(values + i, load<Doubles>(w + i) * (load<Doubles>(values + i) - origin));
       }
       const double sum = sum_of(values, count);
-      sums_[kFirstStatistic + s] = problem_.objective.centred ? centre(values, sum) : sum;
+      sums_[kFirstStatistic + s] = from == Origin::mean ? centre(values, sum) : sum;
       addends_.push_back({kFirstStatistic + s, values});
     }
   }
@@ -142,6 +151,7 @@ class SummedNode {
   NodeRows rows_;
   PresentClasses classes_;
   std::vector<std::uint32_t> own_;  ///< 0, 1, ... for each statistic of the criterion's own.
+  std::vector<double> origins_;
   std::uint32_t own_ends_[2] = {};
   std::vector<double> sums_;
   std::vector<Addend> addends_;

@@ -16,7 +16,7 @@ namespace urwald::detail {
 
 /// What the general searches of one fit share.
 struct SplitProblem {
-  Dataset data;
+  Dataset data;  ///< Its targets are in the objective's unit.
   std::shared_ptr<const Criterion> criterion;
   Objective objective;
   std::vector<std::int8_t> monotonic;  ///< Empty unless some feature is constrained.
@@ -54,6 +54,14 @@ struct SplitProblem {
            "); guard divisions and logarithms with where or xlogy, and veto a cut with -inf");
   }
 };
+
+/// In a node with more rows, a search polls after each pass over them.
+inline constexpr std::size_t kRowsBetweenPolls = 4096;
+
+/// How many sides the gaps are to be tried on.
+inline int sides_for_gaps(const RankColumn& column) {
+  return column.has_missing && column.low < column.high ? 2 : 1;
+}
 
 /// Whether a cut on a constrained feature may have sides that predict `left` and `right`.
 inline bool keeps_monotonic(const NodeRows& rows, int direction, double left, double right) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -19,10 +20,14 @@
 #include "urwald/detail/require.hpp"
 #include "urwald/split/general_problem.hpp"
 #include "urwald/split/median_search.hpp"
+#include "urwald/split/outputs_layout.hpp"
+#include "urwald/split/outputs_tally.hpp"
 #include "urwald/split/rank_groups.hpp"
 #include "urwald/split/search.hpp"
 
 #define URWALD_KERNELS "urwald/split/general_search.simd.hpp"
+#include "urwald/detail/each_isa.hpp"
+#define URWALD_KERNELS "urwald/split/outputs_search.simd.hpp"
 #include "urwald/detail/each_isa.hpp"
 
 namespace urwald::detail {
@@ -41,7 +46,7 @@ inline void check_problem(const SplitProblem& problem) {
   const Objective& objective = problem.objective;
   const std::string name = "criterion '" + problem.criterion->name() + "'";
   const std::size_t classes = problem.data.schema.total_classes();
-  require(problem.classifies() || objective.width > 0 || objective.medians, name,
+  require(problem.classifies() || objective.width > 0, name,
           " has no statistics, so it works on classes and is for classification only");
   require(objective.statistics.size() == problem.data.table.rows() * objective.width, name,
           " has statistics for another number of rows than the dataset has");
@@ -73,6 +78,19 @@ inline std::shared_ptr<const Dataset> influence_dataset(const SplitProblem& prob
   return {owner, &owner->data};
 }
 
+inline std::function<std::unique_ptr<Search>()> search_maker(
+    const std::shared_ptr<const SplitProblem>& problem) {
+  if (problem->objective.medians) {
+    return [problem] { return std::make_unique<MedianSearch>(*problem); };
+  }
+  const Fused fused = problem->criterion->fused();
+  if (problem->outputs() > 1 && (fused == Fused::gini || fused == Fused::squared_error)) {
+    const auto layout = std::make_shared<const OutputsLayout>(problem->data);
+    return [problem, layout] { return URWALD_DISPATCH(make_outputs_search)(*problem, *layout); };
+  }
+  return [problem] { return URWALD_DISPATCH(make_general_search)(*problem); };
+}
+
 /// Searches for any criterion (null for the usual one), any outputs, and monotonic constraints.
 inline SearchFactory general_searches(const Dataset& data,
                                       std::shared_ptr<const Criterion> criterion,
@@ -86,12 +104,12 @@ inline SearchFactory general_searches(const Dataset& data,
   }
   check_problem(*problem);
 
-  SearchFactory factory;
-  factory.make = [problem]() -> std::unique_ptr<Search> {
-    if (problem->objective.medians) return std::make_unique<MedianSearch>(*problem);
-    return URWALD_DISPATCH(make_general_search)(*problem);
-  };
   const Objective& objective = problem->objective;
+  if (objective.unit) problem->data.values = objective.statistics;
+
+  SearchFactory factory;
+  factory.make = search_maker(problem);
+  factory.unit = objective.unit.value_or(TargetUnit{});
   factory.estimates_target = objective.leaf_width == 0;
   const std::size_t usual_width = classifies ? data.schema.total_classes() : problem->outputs();
   factory.width = factory.estimates_target ? usual_width : objective.leaf_width;

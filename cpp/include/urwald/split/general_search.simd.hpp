@@ -52,12 +52,7 @@ class GeneralSearch final : public Search {
   void write_leaf(TreeDraft& tree) override { leaves_.write(node_, tree); }
 
  private:
-  static constexpr std::size_t kRowsBetweenPolls = 4096;
   static constexpr std::size_t kPagesBetweenPolls = 64;
-
-  static int sides_for_gaps(const RankColumn& column) {
-    return column.has_missing && column.low < column.high ? 2 : 1;
-  }
 
   /// A sweep has a fixed cost for each channel, whereas a row is compared for its own class alone.
   std::size_t most_comparisons() const {
@@ -72,9 +67,10 @@ class GeneralSearch final : public Search {
     const std::size_t channels = node_.channels();
     group_rows(column, rows, node_.by_class() ? channels : 2, groups_);
     // A slice costs a pass over the rows, and keeps memory from growing with rows times classes.
-    const std::size_t most = node_.by_class()
-                                 ? std::max(std::max(kUsualSums, 8 * rows) / channels, 8 * kOctet)
-                                 : rows * 2;
+    // With the place that follows it, it fills whole tiles.
+    const std::size_t tiles = std::max(kUsualSums, 8 * rows) / channels / kTile;
+    const std::size_t most =
+        node_.by_class() ? std::max<std::size_t>(tiles, 2) * kTile - 1 : rows * 2;
     for (int side = 0; side < sides_for_gaps(column); ++side) {
       for (std::size_t first = side; first + 1 < groups_.size; first += most) {
         histogram_.fill(column, groups_,

@@ -37,11 +37,6 @@ class SweepingSummer {
   }
 
  private:
-  struct Sides {
-    double left;
-    double right;
-  };
-
   static void add_up(const double* groups, std::size_t count, Sides beside, double* left,
                      double* right) {
     double totals[kOctet];

@@ -32,7 +32,6 @@ class MedianSearch final : public Search {
 
   void scan(Span<const RankColumn> columns, const LeafLimits& limits, BestCut& best,
             const Worker& worker) override {
-    constexpr std::size_t kRowsBetweenPolls = 4096;
     for (const RankColumn& column : columns) {
       const std::size_t present = sort_rows(column);
       offer_cuts(column, false, limits, best);
@@ -84,14 +83,8 @@ class MedianSearch final : public Search {
   /// Orders the rows by rank, and returns how many have one.
   std::size_t sort_rows(const RankColumn& column) {
     URWALD_DISPATCH(group_rows)(column, rows_.count, 1, groups_);
-    const std::int32_t* const group = groups_.of_row.data();
-    starts_.assign(groups_.size + 1, 0);
-    for (std::size_t i = 0; i < rows_.count; ++i) ++starts_[group[i] + 1];
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    const std::size_t present = column.has_missing ? starts_[groups_.size - 1] : rows_.count;
-    order_.resize(rows_.count);
-    for (std::uint32_t i = 0; i < rows_.count; ++i) order_[starts_[group[i]]++] = i;
-    return present;
+    order_by_group(groups_, rows_.count, order_, ends_);
+    return column.has_missing ? ends_[groups_.size - 2] : rows_.count;
   }
 
   /// The loss of every cut between two rows of the order; the fits are those of the last output.
@@ -142,7 +135,7 @@ class MedianSearch final : public Search {
   std::vector<SortedTargets> outputs_;
   std::vector<std::pair<double, std::uint32_t>> by_target_;
   RankGroups groups_;
-  std::vector<std::uint32_t> starts_;
+  std::vector<std::uint32_t> ends_;
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> places_;
   MedianLosses medians_;

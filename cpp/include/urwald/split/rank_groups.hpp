@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <vector>
 
 #include "urwald/detail/buffer.hpp"
 #include "urwald/detail/lanes.hpp"
@@ -20,6 +22,17 @@ struct RankGroups {
   Buffer<std::uint64_t> bitmap;  // Scratch space.
   Buffer<std::int32_t> below;
 };
+
+/// Lists the rows group by group in `order`, and gives the place at which each group `ends` there.
+inline void order_by_group(const RankGroups& groups, std::size_t rows,
+                           std::vector<std::uint32_t>& order, std::vector<std::uint32_t>& ends) {
+  const std::int32_t* const group = groups.of_row.data();
+  ends.assign(groups.size + 1, 0);
+  for (std::size_t i = 0; i < rows; ++i) ++ends[group[i] + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  order.resize(rows);
+  for (std::uint32_t i = 0; i < rows; ++i) order[ends[group[i]]++] = i;
+}
 
 }  // namespace urwald::detail
 
