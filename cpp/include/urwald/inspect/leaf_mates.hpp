@@ -10,6 +10,7 @@
 #include <numeric>
 #include <vector>
 
+#include "urwald/detail/buffer.hpp"
 #include "urwald/detail/tally.hpp"
 #include "urwald/inspect/leaf_index.hpp"
 
@@ -78,7 +79,7 @@ class MateFinder {
     }
     leaves_.resize(rows_.size());
     stride_ = (rows_.size() + 8) / 8 * 8 | 8;  // An odd number of cache lines, and a spare range.
-    ranges_.resize(index_.size() * stride_ + 16);
+    ranges_ = room_.reserve(index_.size() * stride_ + 16);
     for (std::size_t tree = 0; tree < index_.size() && !rows_.empty(); ++tree) {
       worker.poll();
       stream_in<std::uint32_t>(index_[tree].starts, rows_.size());
@@ -126,8 +127,8 @@ class MateFinder {
 
  private:
   struct Range {
-    std::uint32_t begin = 0;
-    std::uint32_t end = 0;
+    std::uint32_t begin;
+    std::uint32_t end;
   };
 
   void sort_by_leaves() {
@@ -144,7 +145,8 @@ class MateFinder {
   std::vector<std::uint32_t> rows_;
   std::vector<std::uint32_t> order_;  // Indexes rows_, and then the spare range.
   std::vector<NodeId> leaves_;
-  std::vector<Range> ranges_;  // By tree, then by chosen row.
+  Buffer<Range> room_;
+  Range* ranges_ = nullptr;  // By tree, then by chosen row.
   std::size_t stride_ = 0;
   Mates<Item> mates_;
 };

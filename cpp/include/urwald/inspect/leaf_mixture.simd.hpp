@@ -75,7 +75,7 @@ class PooledSteps {
       highest = lane_max(highest, ranks);
       store(ranks_ + i, ranks);
       // A leaf ends at kWhole, which is the next one's 0.
-      store(weights_ + i, field<1>(steps + i) - field<1>(steps + i - 1) % RankStep::kWhole);
+      store(weights_ + i, field<1>(steps + i) - (field<1>(steps + i - 1) & ~RankStep::kWhole));
     }
     lowest_ = fold<Fold::min>(lowest);
     shift_ = 31 - __builtin_clz((fold<Fold::max>(highest) - lowest_) >> (kBucketBits - 1) | 1);
