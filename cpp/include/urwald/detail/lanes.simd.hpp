@@ -198,6 +198,10 @@ inline V add_where(Ints where, V sum, V x) {
 
 #endif
 
+inline LaneBits equal(Ints a, Ints b) {
+  return ~(above(a, b) | above(b, a)) & first_lanes(kIntLanes);
+}
+
 inline std::size_t count_lanes(LaneBits bits) {
 #if URWALD_VECTOR_BYTES == 16
   return 0x4332322132212110U >> 4 * bits & 7;  // Baseline x86 has no instruction for it.

@@ -10,6 +10,25 @@
 
 namespace urwald::detail {
 
+/// Buckets of 2^shift ranks, except that the pivot has one to itself. Many columns have a value
+/// that most rows share, and no bound could rule out a bucket that mixed it with others.
+struct Buckets {
+  int shift;  ///< Above 0, buckets hide cuts.
+  std::int32_t pivot;
+  std::uint32_t below;  ///< The number of the pivot's bucket.
+
+  Buckets() = default;
+  Buckets(std::int32_t low, std::int32_t pivot, int shift)
+      : shift(shift), pivot(pivot), below((pivot - low + mask()) >> shift) {}
+
+  std::uint32_t mask() const { return (1U << shift) - 1; }
+  /// Where the first bucket starts, modulo 2^32.
+  std::uint32_t origin() const { return pivot - (below << shift); }
+  std::size_t up_to(std::int32_t high) const {
+    return below + 1 + ((high - pivot + mask()) >> shift);
+  }
+};
+
 /// Candidate cuts of one column, with the sums of the rows that each sends left.
 template <class Sum>
 struct Block {
@@ -19,7 +38,7 @@ struct Block {
   double* gains;
   std::size_t size;
   std::size_t stride;  ///< Of the sums: with the padding, and what is left of the first threshold.
-  int shift;           ///< A bucket is 2^shift ranks wide; above 0 it hides cuts.
+  Buckets buckets;
   bool missing_left;
 
   /// One vector before the gains: the greatest of them in each lane.

@@ -65,13 +65,13 @@ class BoundedSearch final : public Search {
       const Doubles own = tally_.score(*block);
       store(block->tops(), own);
       tops = lane_max(tops, own);
-      hidden |= block->shift > 0;
+      hidden |= block->buckets.shift > 0;
     }
     if (const double top = fold<Fold::max>(tops); top >= best.floor())
       offer(blocks, end, top, best);
     if (!hidden) return;
     for (const Block<Sum>* block = blocks; block != end; ++block) {
-      if (block->shift > 0) refine(rows, *block, best);
+      if (block->buckets.shift > 0) refine(rows, *block, best);
     }
   }
 
@@ -86,7 +86,7 @@ class BoundedSearch final : public Search {
       const RankColumn& column = *block->column;
       const auto span = static_cast<std::size_t>(column.high - column.low);
       if (span <= most_ranks) {
-        lay_out_ranks(*block, 0);
+        lay_out_buckets(*block, {column.low, column.low, 0});
       } else {
         lay_out_rows(*block, count);
       }
@@ -102,9 +102,12 @@ class BoundedSearch final : public Search {
     std::size_t part_count = 0;
     std::size_t bucketed_count = 0;
     for (; block != end; block += block->column->has_missing ? 2 : 1) {
-      const auto span = static_cast<std::size_t>(block->column->high - block->column->low);
+      const RankColumn& column = *block->column;
+      const auto span = static_cast<std::size_t>(column.high - column.low);
       const bool few_ranks = span < Tally::kMostComparedRanks;
-      lay_out_ranks(*block, few_ranks ? 0 : tally_.bucket_shift(rows.count, span));
+      const int shift = few_ranks ? 0 : tally_.bucket_shift(rows.count, span);
+      const std::int32_t pivot = shift > 0 ? common_rank(column, rows.count) : column.low;
+      lay_out_buckets(*block, {column.low, pivot, shift});
       if (sifts(*block, rows)) {
         sift(rows, *block, base);
       } else if (few_ranks) {
@@ -125,7 +128,7 @@ class BoundedSearch final : public Search {
   /// A threshold for each row. With gaps the last one is `high`, which tells their sums.
   [[gnu::always_inline]] void lay_out_rows(Block<Sum>& block, std::size_t rows) {
     const RankColumn& column = *block.column;
-    block.shift = 0;
+    block.buckets.shift = 0;
     allocate(block, column.has_missing ? rows + 1 : rows);
     block.thresholds = column.ranks;
     if (!column.has_missing) return;
@@ -137,19 +140,19 @@ class BoundedSearch final : public Search {
     block.thresholds = thresholds;
   }
 
-  /// A threshold at the upper edge of each bucket of 2^shift ranks.
-  [[gnu::always_inline]] void lay_out_ranks(Block<Sum>& block, int shift) {
-    const std::int32_t low = block.column->low;
-    const Words high = splat<Words>(block.column->high);
-    const std::size_t size = (static_cast<std::size_t>(block.column->high - low) >> shift) + 1;
-    block.shift = shift;
+  /// A threshold at the upper edge of each bucket.
+  [[gnu::always_inline]] void lay_out_buckets(Block<Sum>& block, Buckets grid) {
+    const std::int32_t high = block.column->high;
+    const std::size_t size = grid.up_to(high);
+    block.buckets = grid;
     allocate(block, size);
     auto* const thresholds = arena_.take<std::int32_t>(padded(size));
     block.thresholds = thresholds;
-    Words edges = ((lane_numbers<Words>() + 1) << shift) + (low - 1);
-    const auto step = static_cast<std::uint32_t>(kIntLanes << shift);
-    for (std::size_t i = 0; i < size; i += kIntLanes, edges += step) {
-      store(thresholds + i, lane_min(edges, high));
+    Words numbers = lane_numbers<Words>();
+    for (std::size_t i = 0; i < size; i += kIntLanes, numbers += kIntLanes) {
+      const Words steps = (numbers << grid.shift) + grid.origin();
+      const Words edges = numbers < grid.below ? steps + grid.mask() : steps;
+      store(thresholds + i, lane_min(edges, splat<Words>(high)));
     }
   }
 
@@ -233,6 +236,8 @@ class BoundedSearch final : public Search {
   void refine(const Rows& rows, const Block<Sum>& block, BestCut& best) {
     double* const bounds = block.gains;
     if (at_least(tally_.bound(block, bounds), splat<Doubles>(best.floor())) == 0) return;
+    const std::size_t pivot = block.buckets.below;
+    bounds[pivot] = -kInfinity;
     // Picking rows out costs a pass over the column, so nearby buckets share one.
     const std::size_t affordable = std::max(Tally::kMostComparedRows / 2, rows.count / 8);
     const std::size_t reach = std::min(affordable * block.size / rows.count, block.size / 2);
@@ -241,7 +246,8 @@ class BoundedSearch final : public Search {
       first += open == 0 ? kDoubleLanes : __builtin_ctz(open);
       if (open == 0 || first >= block.size) continue;
       std::size_t last = first;
-      for (std::size_t i = first; i < std::min(first + reach, block.size); ++i) {
+      const std::size_t end = std::min(first + reach, first < pivot ? pivot : block.size);
+      for (std::size_t i = first; i < end; ++i) {
         last = bounds[i] >= best.floor() ? i : last;
       }
       search_buckets(rows, block, first, last, best);
@@ -252,7 +258,7 @@ class BoundedSearch final : public Search {
   void search_buckets(const Rows& rows, const Block<Sum>& block, std::size_t first,
                       std::size_t last, BestCut& best) {
     const Arena::Scope scope(arena_);
-    const std::int32_t low = block.column->low + static_cast<std::int32_t>(first << block.shift);
+    const std::int32_t low = first == 0 ? block.column->low : block.thresholds[first - 1] + 1;
     const Slice slice = take_slice(rows, *block.column, low, block.thresholds[last]);
     if (slice.rows.count < 2) return;
     Sum* const base = arena_.take<Sum>(tally_.statistics());

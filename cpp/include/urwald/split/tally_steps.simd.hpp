@@ -6,6 +6,24 @@ inline int shift_for(std::size_t span, std::size_t buckets) {
   return shift + ((span >> shift) >= buckets);
 }
 
+/// A rank that many of a column's rows share, going by a sample; `low` if none seems to be.
+inline std::int32_t common_rank(const RankColumn& column, std::size_t rows) {
+  const std::size_t step = (rows - kPadding) / 3;
+  const std::int32_t* const sample = column.ranks + step;
+  LaneBits once = 0;
+  LaneBits twice = 0;
+  for (std::size_t i = 0; i < kPadding; i += kIntLanes) {
+    const Ints own = load<Ints>(sample + i);
+    const LaneBits present = above(splat<Ints>(kMissingRank), own);
+    const LaneBits a = equal(own, load<Ints>(sample + i - step));
+    const LaneBits b = equal(own, load<Ints>(sample + i + step));
+    const LaneBits c = equal(own, load<Ints>(sample + i + 2 * step));
+    once |= (present & (a | b | c)) << i;
+    twice |= (present & ((a & b) | (c & (a | b)))) << i;
+  }
+  return once == 0 ? column.low : sample[__builtin_ctz(twice != 0 ? twice : once)];
+}
+
 /// Rows are scattered this many at a time, so that their bucket numbers stay in the first cache.
 inline constexpr std::size_t kScatterChunk = 256;
 
@@ -15,14 +33,15 @@ template <int Scale, class Sum>
 inline void number_buckets(const Block<Sum>& block, std::size_t first, std::size_t count,
                            std::uint32_t copies, std::uint32_t* buckets) {
   const std::int32_t* ranks = block.column->ranks + first;
-  const std::int32_t low = block.column->low;
-  const int shift = block.shift;
+  const Buckets grid = block.buckets;
   const Ints gaps = splat<Ints>(static_cast<std::int32_t>(padded(block.size)));
   const Words copy =
       (lane_numbers<Words>() & (copies - 1)) * static_cast<std::uint32_t>(block.stride);
   for (std::size_t i = 0; i < count; i += kIntLanes) {
-    const Words offsets = load<Words>(ranks + i) - static_cast<std::uint32_t>(low);
-    store(buckets + i, (Words(lane_min(Ints(offsets >> shift), gaps)) + copy) << Scale);
+    const Ints rank = load<Ints>(ranks + i);
+    const Words offsets = Words(rank) - grid.origin();
+    const Words bucket = (rank > grid.pivot ? offsets + grid.mask() : offsets) >> grid.shift;
+    store(buckets + i, (Words(lane_min(Ints(bucket), gaps)) + copy) << Scale);
   }
 }
 
