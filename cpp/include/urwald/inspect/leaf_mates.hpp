@@ -119,7 +119,10 @@ class MateFinder {
       total += end - begin;
       __builtin_prefetch(items + next[at].begin);
       __builtin_prefetch(items + std::max(next[at].end, next[at].begin + 8));
-      __builtin_prefetch(own + at + 16);
+    }
+    // A cache line has the ranges of 8 rows, so the trees take turns.
+    for (std::size_t tree = i % 8; tree < index_.size(); tree += 8) {
+      __builtin_prefetch(own + tree * stride_ + 16);
     }
     mates_.total = total;
     return mates_;
