@@ -130,20 +130,21 @@ inline double heavy_tail(Random& random) {
 /// Fills column `j` with a rising function of `hidden`, which is uniform on [0, 1).
 inline void fill_column(Problem& problem, std::size_t j, const std::vector<double>& hidden,
                         Random& random) {
-  const std::uint32_t kind = random.below(9);
+  const std::uint32_t kind = random.below(10);
   const double steps = one_of(random, {2, 3, 17, 60, 255, 257, 700});
   const double gaps = one_of(random, {0.0, 0.0, 0.0, 0.02, 0.5});
   if (kind == 0) problem.set_levels(j, static_cast<std::size_t>(steps));
   for (std::size_t row = 0; row < problem.rows; ++row) {
     const double u = hidden[row];
-    const std::array<double, 9> forms{
+    const std::array<double, 10> forms{
         std::floor(u * steps),
         std::floor(u * steps),
         std::floor(u * steps) - 1,
         u,
         (u - 0.5) / (u * (1 - u) + 1e-12),
         1.7e9 + std::floor(u * 5000),
-        u > 0.9 ? std::floor(u * steps) : std::min(0.0, u - 0.03),  // Mostly 0.
+        u > 0.9 ? std::floor(u * steps) : std::min(0.0, u - 0.03),        // Mostly 0.
+        std::max(std::floor(u * 5), u * 25 - 4 * std::floor(u * 5) - 4),  // Five common values.
         u > 0.95 ? std::numeric_limits<double>::infinity() : u * 1e-300,
         j > 0 ? problem.cell(row, j - 1) : 4.0,  // A copy, or a constant.
     };

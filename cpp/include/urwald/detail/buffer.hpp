@@ -37,6 +37,7 @@ class Buffer {
   };
 
   [[gnu::noinline]] void grow(std::size_t size) {
+    size += size / 8;  // The next bag is a little larger, and fresh pages are slow.
     const std::size_t bytes = size * sizeof(T) + 2 * kCacheLine;
     data_.reset();
     capacity_ = 0;

@@ -210,6 +210,13 @@ inline std::size_t count_lanes(LaneBits bits) {
 #endif
 }
 
+/// `v` in the chosen lanes, and 0 in the others.
+inline Ints in_lanes(LaneBits chosen, Ints v) {
+  static constexpr std::int32_t kBits[] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                           256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+  return (load<Ints>(kBits) & static_cast<std::int32_t>(chosen)) != 0 ? v : 0;
+}
+
 /// A sum of doubles in eight interleaved parts, so that it rounds alike at every vector width.
 inline constexpr std::size_t kOrderedLanes = 8;
 

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
+#include "urwald/detail/buffer.hpp"
 #include "urwald/split/search.hpp"
 
 namespace urwald::detail {
@@ -59,8 +61,28 @@ struct BlockPart {
   Sum* left(std::size_t statistic) const { return sums + statistic * stride; }
 };
 
-/// The kernels work on this many block parts or columns at once, to hide each other's latency.
-inline constexpr std::size_t kInterleaved = 4;
+/// Work for a kernel that takes up to four items at once, to hide their latency behind each other.
+template <class Item>
+class Queue {
+ public:
+  Queue(Arena& arena, std::size_t most) : first_(arena.take<Item>(most)), end_(first_) {}
+
+  void add(const Item& item) { *end_++ = item; }
+
+  /// Calls `kernel(n, items)` on all, where `n()` is a constant.
+  template <class Kernel>
+  [[gnu::always_inline]] void run(const Kernel& kernel) const {
+    const Item* next = first_;
+    for (; end_ - next >= 4; next += 4) kernel(std::integral_constant<std::size_t, 4>{}, next);
+    if (end_ - next == 3) kernel(std::integral_constant<std::size_t, 3>{}, next);
+    if (end_ - next == 2) kernel(std::integral_constant<std::size_t, 2>{}, next);
+    if (end_ - next == 1) kernel(std::integral_constant<std::size_t, 1>{}, next);
+  }
+
+ private:
+  Item* first_;
+  Item* end_;
+};
 
 /// The least weight that either side of a cut needs. Fractional weights leave a rounding error on
 /// a side that is in truth empty.

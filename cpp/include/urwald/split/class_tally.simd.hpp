@@ -9,6 +9,7 @@ class ClassTally {
   static constexpr bool kWhole = std::is_integral_v<Weight>;
   // The strategy may follow the vector width only where sums do not depend on their order.
   static constexpr std::size_t kMostComparedRows = kWhole ? 16 + 3 * kIntLanes : 32;
+  static constexpr std::size_t kMostRowsToSort = kWhole ? 16 * kIntLanes : kMostSortedRows;
   static constexpr std::size_t kMostComparedRanks = kWhole ? 2 * kIntLanes : 8;
   static constexpr std::size_t kMostSiftedRanks = kWhole ? 1 + kIntLanes / 2 : 3;
 
@@ -23,7 +24,7 @@ class ClassTally {
         labels_(setup.classes),
         passed_(setup.classes + 1),
         totals_(setup.classes + 1),
-        zeros_(setup.classes + 1),
+        zeros_(setup.classes + kRecordSize),
         ones_(setup.counted ? setup.rows + kPadding : 0, 1),
         counted_(setup.counted),
         impurity_(setup.rows) {
@@ -110,6 +111,41 @@ class ClassTally {
         }
       }
       URWALD_UNROLL for (std::size_t p = 0; p < N; ++p) { store(parts[p].left(s), sums[p]); }
+    }
+  }
+
+  TaggedRows tag(const Rows& rows, Arena& arena) const {
+    if (kWhole ? node_.classes > kMostTaggedClasses : statistics() > kRecordSize)
+      return {rows.count};
+    if constexpr (kWhole) {
+      return tag_by_class({rows.weights, rows.count}, {rows.starts, node_.classes}, arena);
+    } else {
+      const TaggedRows tagged = tag_by_place(rows.count, arena);
+      for (std::size_t i = 0; i < rows.count; i += kDoubleLanes) {
+        const Doubles places = lane_numbers<Doubles>() + static_cast<double>(i);
+        Doubles amounts[kRecordSize] = {};
+        URWALD_UNROLL for (std::size_t s = 0; s < kRecordSize; ++s) {
+          if (s >= statistics()) continue;
+          const Run run = run_of(rows, s);
+          amounts[s] =
+              places >= static_cast<double>(run.begin) ? load<Doubles>(run.weights + i) : 0;
+          amounts[s] = places < static_cast<double>(run.end) ? amounts[s] : 0;
+        }
+        store_records(tagged.records + kRecordSize * (i + 1), amounts[0], amounts[1], amounts[2],
+                      amounts[3]);
+      }
+      return tagged;
+    }
+  }
+
+  template <std::size_t N>
+  void sweep(const TaggedRows& rows, const Sorted<Weight>* blocks, const Weight* base) const {
+    if constexpr (kWhole) {
+      for (std::size_t b = 0; b < N; ++b) {
+        sweep_classes(blocks[b], rows.count, node_.classes, counted_, base);
+      }
+    } else {
+      sweep_records<N>(rows, blocks, base, statistics());
     }
   }
 

@@ -4,8 +4,15 @@ inline Doubles joined(DoublePlanes planes, std::size_t i) {
   return Doubles(shuffled<Zipped<0>>(load<Words>(planes.low + i), load<Words>(planes.high + i)));
 }
 
+// Each group builds on those above it.
+#include "urwald/split/slices.simd.hpp"
+#include "urwald/split/sorted_rows.simd.hpp"
 #include "urwald/split/tally_steps.simd.hpp"
-// The tallies build on those steps.
+//
+#include "urwald/split/block_filler.simd.hpp"
+#include "urwald/split/class_tags.simd.hpp"
+#include "urwald/split/records.simd.hpp"
+//
 #include "urwald/split/bounded_search.simd.hpp"
 #include "urwald/split/class_impurity.simd.hpp"
 #include "urwald/split/class_tally.simd.hpp"

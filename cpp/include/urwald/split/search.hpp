@@ -54,6 +54,9 @@ struct NodeRows {
   double weight(std::size_t i) const { return draws != nullptr ? draws[i] : weights[i]; }
 };
 
+/// Smaller nodes have no columns of entries: see RankColumn::places.
+inline constexpr std::size_t kLeastRowsForEntries = 128;
+
 /// One drawn feature over the rows of a node. It is not constant there.
 struct RankColumn {
   const std::int32_t* ranks = nullptr;  ///< kMissingRank for a gap, and in the padding.
@@ -68,6 +71,7 @@ struct RankColumn {
   Span<const std::int32_t> places{};
   std::int32_t zero_rank = 0;
 
+  std::size_t span() const { return static_cast<std::size_t>(high - low); }
   bool varies() const { return has_missing ? high >= 0 : low < high; }
 };
 

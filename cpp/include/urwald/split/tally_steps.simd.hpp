@@ -6,24 +6,6 @@ inline int shift_for(std::size_t span, std::size_t buckets) {
   return shift + ((span >> shift) >= buckets);
 }
 
-/// A rank that many of a column's rows share, going by a sample; `low` if none seems to be.
-inline std::int32_t common_rank(const RankColumn& column, std::size_t rows) {
-  const std::size_t step = (rows - kPadding) / 3;
-  const std::int32_t* const sample = column.ranks + step;
-  LaneBits once = 0;
-  LaneBits twice = 0;
-  for (std::size_t i = 0; i < kPadding; i += kIntLanes) {
-    const Ints own = load<Ints>(sample + i);
-    const LaneBits present = above(splat<Ints>(kMissingRank), own);
-    const LaneBits a = equal(own, load<Ints>(sample + i - step));
-    const LaneBits b = equal(own, load<Ints>(sample + i + step));
-    const LaneBits c = equal(own, load<Ints>(sample + i + 2 * step));
-    once |= (present & (a | b | c)) << i;
-    twice |= (present & ((a & b) | (c & (a | b)))) << i;
-  }
-  return once == 0 ? column.low : sample[__builtin_ctz(twice != 0 ? twice : once)];
-}
-
 /// Rows are scattered this many at a time, so that their bucket numbers stay in the first cache.
 inline constexpr std::size_t kScatterChunk = 256;
 

@@ -5,7 +5,8 @@ template <bool Whole>
 class VarianceTally {
  public:
   using Sum = double;
-  static constexpr std::size_t kMostComparedRows = 48;
+  static constexpr std::size_t kMostComparedRows = 32;
+  static constexpr std::size_t kMostRowsToSort = kMostSortedRows;
   static constexpr std::size_t kMostComparedRanks = 16;
   static constexpr std::size_t kMostSiftedRanks = 4;
 
@@ -120,7 +121,18 @@ class VarianceTally {
     }
   }
 
-  static constexpr std::size_t least_sifted_rows() { return 2 * kMostComparedRows; }
+  static TaggedRows tag(const Rows& rows, Arena& arena) {
+    const TaggedRows tagged = tag_by_place(rows.count, arena);
+    write_records(rows, 0, rows.count, tagged.records + kRecordSize);
+    return tagged;
+  }
+
+  template <std::size_t N>
+  static void sweep(const TaggedRows& rows, const Sorted<double>* blocks, const double* base) {
+    sweep_records<N>(rows, blocks, base, kAbsolute);
+  }
+
+  static constexpr std::size_t least_sifted_rows() { return 96; }
 
   static void sift(const Rows& rows, const Block<double>& block, std::size_t at,
                    const double* base) {
@@ -158,7 +170,7 @@ class VarianceTally {
       }
     }
     for (std::size_t b = 0; b < N; ++b) cumulate(histograms[b], base, *blocks[b]);
-    for (std::size_t b = 0; b < N; ++b) transpose(histograms[b], *blocks[b]);
+    for (std::size_t b = 0; b < N; ++b) transpose(histograms[b], kStatistics, *blocks[b]);
   }
 
   [[gnu::always_inline]] Doubles score(const Block<double>& block) const {
@@ -208,9 +220,6 @@ class VarianceTally {
  private:
   enum Statistic : std::uint8_t { kRows, kWeight, kDeviation, kAbsolute, kStatistics };
 
-  /// A row's statistics side by side, or as many of them as a vector holds.
-  using Record = Vector<double, (URWALD_VECTOR_BYTES < 32 ? 16 : 32)>;
-
   /// A block's sums and the node's limits, copied to where no store can change them.
   struct Sides {
     Sides(const Block<double>& block, const VarianceTally& tally)
@@ -251,20 +260,10 @@ class VarianceTally {
   }
 
   static void write_records(const Rows& rows, std::size_t first, std::size_t count, double* to) {
-    const Doubles one = splat<Doubles>(1);
     for (std::size_t i = first; i < first + count; i += kDoubleLanes, to += 4 * kDoubleLanes) {
-      const Doubles weight = load<Doubles>(rows.weights + i);
       const Doubles s = load<Doubles>(rows.deviations + i);
-      const Doubles absolute = lane_max(s, -s);
-      zip(shuffled<Zipped<0>>(one, s), shuffled<Zipped<0>>(weight, absolute), to);
-      zip(shuffled<Zipped<1>>(one, s), shuffled<Zipped<1>>(weight, absolute),
-          to + 2 * kDoubleLanes);
+      store_records(to, splat<Doubles>(1), load<Doubles>(rows.weights + i), s, lane_max(s, -s));
     }
-  }
-
-  static void zip(Doubles a, Doubles b, double* to) {
-    store(to, shuffled<Zipped<0>>(a, b));
-    store(to + kDoubleLanes, shuffled<Zipped<1>>(a, b));
   }
 
   static void cumulate(double* histogram, const double* base, const Block<double>& block) {
@@ -275,25 +274,6 @@ class VarianceTally {
       for (std::size_t i = s; i < end; i += kStatistics) {
         store(histogram + i, sum += load<Record>(histogram + i));
       }
-    }
-  }
-
-  /// From records by bucket to an array for each statistic.
-  static void transpose(const double* from, const Block<double>& block) {
-    double* const to = block.left(0);
-    const std::size_t stride = block.stride;
-    for (std::size_t i = 0, size = block.size; i < size; i += kDoubleLanes) {
-      Doubles v[kStatistics];
-      URWALD_UNROLL for (Doubles& part : v) part =
-          load<Doubles>(std::exchange(from, from + kDoubleLanes));
-      const Doubles even[] = {shuffled<Alternate<0>>(v[0], v[1]),
-                              shuffled<Alternate<0>>(v[2], v[3])};
-      const Doubles odd[] = {shuffled<Alternate<1>>(v[0], v[1]),
-                             shuffled<Alternate<1>>(v[2], v[3])};
-      store(to + i, shuffled<Alternate<0>>(even[0], even[1]));
-      store(to + stride + i, shuffled<Alternate<0>>(odd[0], odd[1]));
-      store(to + 2 * stride + i, shuffled<Alternate<1>>(even[0], even[1]));
-      store(to + 3 * stride + i, shuffled<Alternate<1>>(odd[0], odd[1]));
     }
   }
 

@@ -51,7 +51,8 @@ class SparseSource final : public FeatureSource {
           listed_ ? by_feature_[lists_[drawn[c]]] : look_up(frame, drawn[c]);
       if (entries.empty()) continue;
       // Entries alone cost more for each feature, and nothing for each zero.
-      const bool alone = search_reads_entries_ && frame.count > 128 + 4 * entries.size();
+      const bool alone =
+          search_reads_entries_ && frame.count > kLeastRowsForEntries + 4 * entries.size();
       columns_[varied] = load(frame, drawn[c], entries, alone, room + varied * stride(frame));
       varied += static_cast<std::size_t>(columns_[varied].varies());
     }
