@@ -4,15 +4,15 @@ inline Doubles joined(DoublePlanes planes, std::size_t i) {
   return Doubles(shuffled<Zipped<0>>(load<Words>(planes.low + i), load<Words>(planes.high + i)));
 }
 
-// Each group builds on those above it.
+// Steps on the rows of one column.
 #include "urwald/split/slices.simd.hpp"
 #include "urwald/split/sorted_rows.simd.hpp"
 #include "urwald/split/tally_steps.simd.hpp"
-//
+// From those steps to sums by threshold.
 #include "urwald/split/block_filler.simd.hpp"
 #include "urwald/split/class_tags.simd.hpp"
 #include "urwald/split/records.simd.hpp"
-//
+// From sums to the best cut.
 #include "urwald/split/bounded_search.simd.hpp"
 #include "urwald/split/class_impurity.simd.hpp"
 #include "urwald/split/class_tally.simd.hpp"
