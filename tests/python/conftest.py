@@ -1,11 +1,18 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from urwald._core import model
 
 TABLES = Path(__file__).resolve().parents[3] / "shared" / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Make `random_state=None` repeatable, in fixtures of any scope and in the docs' samples."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(params=model.available_isas())

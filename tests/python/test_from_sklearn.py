@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, tree
@@ -82,6 +82,7 @@ def test_a_shortened_forest():
     assert_allclose(ours.predict(X), np.mean([t.predict(X) for t in theirs.estimators_], axis=0))
 
 
+@settings(derandomize=True, deadline=None, database=None)
 @given(st.floats(-3.5e38, 3.5e38) | st.floats(width=32, allow_nan=False, allow_infinity=False))
 @example(1e-50)
 @example(-1e-50)
