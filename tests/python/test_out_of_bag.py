@@ -301,7 +301,10 @@ def test_auto_stops_at_the_first_size_where_the_error_has_settled(y):
             break
         size = min(size + size // 2, 2000)
     assert forest.n_estimators_ == len(forest.estimators_) == size
-    assert_array_equal(forest.oob_curve_, curve[:size])
+    assert_array_equal(forest.oob_curve_, fit(y, n_estimators=size).oob_curve_)
+    # The last point of a curve adds up the same losses in another order.
+    assert_array_equal(forest.oob_curve_[:-1], curve[: size - 1])
+    assert forest.oob_curve_[-1] == pytest.approx(curve[size - 1], rel=1e-14)
 
 
 @pytest.mark.parametrize("y", [np.zeros(200, int), np.full(200, 0.1)], ids=["class", "value"])

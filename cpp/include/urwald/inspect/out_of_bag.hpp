@@ -52,12 +52,16 @@ struct OobSums {
   }
 };
 
-/// The blocks do not depend on the thread count, so neither does the order of any sum.
+/// The blocks do not depend on the thread count, so neither does the order of any sum. A small
+/// table has few, since each costs something for every tree.
 inline std::size_t oob_block_rows(const OobPass& pass) {
   const Forest& forest = pass.forest;
   const bool keeps = OobTally::keeps_answers(forest, pass.policy);
   const std::size_t rows = pass.table.rows();
-  const std::size_t stripes = std::max(rows / 16, std::min<std::size_t>(rows / 4, 2048)) / 64 + 1;
+  const std::size_t stripes = std::max({rows / 16, std::min<std::size_t>(rows / 4, 2048),
+                                        std::min<std::size_t>(rows / 2, 512)}) /
+                                  64 +
+                              1;
   return std::min({stripes * 64, block_rows(pass.table),
                    bounded_rows(forest.width * (keeps ? forest.trees.size() : 1))});
 }
