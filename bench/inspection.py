@@ -89,16 +89,20 @@ def shap_rows(table, trees, counts):
     return [compare(table.X[:count]) for count in counts]
 
 
-def standard_error_rows(samples=30):
+def standard_error_rows():
     """Standard errors against the spread of the answers over fresh samples of Friedman's #1."""
-    new = make_friedman1(200, random_state=999)[0]
+    new = make_friedman1(1000, random_state=999)[0]
     regressor, classifier = urwald.RandomForestRegressor, urwald.RandomForestClassifier
-    for rows, forest in [
-        (300, regressor(520)),
-        (1000, regressor(950)),
-        (300, regressor(520, min_samples_leaf=20)),
-        (300, regressor(520, bootstrap=False, max_samples=0.3)),
-        (300, classifier(520)),
+    for rows, samples, forest in [
+        (300, 30, regressor()),
+        (5000, 10, regressor()),
+        (50_000, 4, regressor()),
+        (300, 30, classifier()),
+        (5000, 10, classifier()),
+        (50_000, 4, classifier()),
+        (300, 30, regressor(min_samples_leaf=20)),
+        (300, 30, regressor(bootstrap=False, max_samples=0.3)),
+        (5000, 10, regressor(200)),
     ]:
         title, answers, errors = " ".join(repr(forest).split()), [], []
         for seed in range(samples):

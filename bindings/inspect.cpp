@@ -54,10 +54,10 @@ py::tuple shap(const ShapExplainer& explainer, const Table& table, int threads,
 }
 
 py::tuple errors(const Forest& forest, const Table& table, int threads, py::handle progress) {
-  auto [values, noise_share] = without_gil(threads, progress, [&](const Execution& execution) {
+  auto [values, rough] = without_gil(threads, progress, [&](const Execution& execution) {
     return standard_error(forest, table, execution);
   });
-  return py::make_tuple(to_array(std::move(values), {table.rows(), forest.width}), noise_share);
+  return py::make_tuple(to_array(std::move(values), {table.rows(), forest.width}), rough);
 }
 
 py::array cells(const Forest& forest, const Table& table) {

@@ -1,6 +1,5 @@
 """Standard errors of a forest's answers."""
 
-import math
 from typing import Any
 
 from urwald import _core
@@ -8,9 +7,6 @@ from urwald._aggregation import by_output
 from urwald._inspection import averaging_forest
 from urwald._progress import progress
 from urwald._warnings import warn
-
-_TOO_NOISY = 0.2  # Of the largest variance that the forest could have.
-_QUIET = 0.05
 
 
 class StandardError:
@@ -23,8 +19,9 @@ class StandardError:
         sampling error of the forest's answer, and covers neither the forest's bias nor the noise
         in a new target. A forest that was fitted with `groups` treats the groups as the sample.
 
-        The estimate is noisy unless the trees number about 30 times the square root of the
-        training rows. With far fewer it errs on the high side, and a warning says so.
+        With many training rows the jackknife is mostly noise, so each estimate is weighed against
+        the usual error of this forest, which a fit of 200 trees or more measures. With fewer trees
+        the result can be rough, and a warning then says so.
 
         Parameters
         ----------
@@ -39,12 +36,12 @@ class StandardError:
         forest = averaging_forest(self, fitted, "Standard errors")
         table = fitted.table(X)
         with progress(self.verbose, "Standard errors") as report:
-            errors, noise = _core.inspect.standard_error(forest, table, self._threads(), report)
-        if noise > _TOO_NOISY:
-            enough = 100 * math.ceil(forest.n_trees * noise / _QUIET / 100)
+            errors, rough = _core.inspect.standard_error(forest, table, self._threads(), report)
+        if rough:
             warn(
                 f"{forest.n_trees} trees are too few for standard errors on {forest.n_rows:,} "
-                f"training rows, so these are likely too large. Use about {enough:,} trees.",
+                "training rows, unless one fit grew at least 200 of them. These can be off by a "
+                "factor of 2: fit with the default n_estimators.",
             )
         if len(fitted.classes) > 1:
             return by_output(errors, fitted.classes)

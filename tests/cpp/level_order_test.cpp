@@ -36,7 +36,14 @@ Problem with_levels(std::size_t rows, std::size_t levels, std::size_t classes) {
 
 std::vector<std::int32_t> positions(const Problem& problem, const Options& options) {
   const Dataset data = problem.dense();
-  return detail::LevelOrderer(data, options).orders(first_bag(problem, options), 0)[0].positions;
+  const auto pilot = [](auto&&...) {  // With no other column, it has only its root.
+    TreeDraft root;
+    root.nodes.emplace_back().value_count = 1;
+    root.values = {0};
+    return Tree(root);
+  };
+  const detail::LevelOrderer orderer(data, options);
+  return orderer.orders(first_bag(problem, options), 0, pilot)[0].positions;
 }
 
 std::size_t distinct_positions(const Problem& problem, const Options& options) {

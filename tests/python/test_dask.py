@@ -78,6 +78,12 @@ def test_a_table_in_memory_gives_the_local_forest(client):
     assert_array_equal(forest.oob_decision_function_, local.oob_decision_function_)
 
 
+def test_a_forest_that_measures_its_variance_is_the_local_one(client):
+    forest = urwald.RandomForestClassifier(230, min_samples_leaf=20, random_state=0)
+    local = clone(forest).fit(X, Y)
+    assert model_bytes(urwald.dask.fit(forest, X, Y, client)) == model_bytes(local)
+
+
 @pytest.mark.parametrize("kind", [urwald.RandomForestRegressor, urwald.ExtraTreesRegressor])
 def test_whole_numbers_travel_narrow_and_give_the_local_forest(client, kind):
     rng = np.random.default_rng(0)

@@ -143,7 +143,7 @@ def test_the_container_is_as_documented(path):
         assert data[at - 4 : at] == struct.pack("<I", zlib.crc32(section))
         tags.append(tag)
         checksums += data[at - 4 : at]
-    assert tags == [b"SCHM", b"FRST", b"bags", b"meta", *[b"TREE"] * 15, b"DONE"]
+    assert tags == [b"SCHM", b"FRST", b"bags", b"half", b"meta", *[b"TREE"] * 15, b"DONE"]
     assert section[12:] == checksums[:-4]
 
 

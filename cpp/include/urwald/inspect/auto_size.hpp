@@ -57,8 +57,7 @@ inline Forest grow_until_settled(Forest forest, const Trainer& trainer, const Da
   forest.tree_scores.clear();
   for (std::size_t size = std::max(rule.least_trees, forest.trees.size());;
        size = std::min(size + size / 2, rule.most_trees)) {
-    const auto trees = trainer.grow(forest.trees.size(), size - forest.trees.size(), execution);
-    forest.trees.insert(forest.trees.end(), trees.begin(), trees.end());
+    trainer.add_trees(forest, forest.trees.size(), size - forest.trees.size(), execution);
     if (size >= rule.most_trees) break;
     if (detail::has_settled(out_of_bag(forest, data, execution), rule.tolerance)) break;
   }

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <vector>
 
+#include "urwald/detail/math.hpp"
 #include "urwald/detail/parallel.hpp"
 #include "urwald/detail/require.hpp"
 #include "urwald/model/forest.hpp"
@@ -16,40 +17,35 @@
 
 namespace urwald::detail {
 
-/// The matrix, trees x units, of how often each tree drew each unit (a row, or a group). Parts of
-/// it are drawn again when they are asked for. The forest must outlive it.
+/// The matrix, trees x units, of each unit's score in each bag. A unit is a row, or a group. Parts
+/// of it are drawn again when they are asked for. The forest must outlive it.
 ///
-/// The jackknife scales a unit's draws by their mean over their variance: 1 with replacement, and
-/// 1 / (1 - p) without. A unit's `weight` times weight_unit() is the square of that.
+/// A score is how often the unit was drawn, plus a bonus if it was drawn at all. A deep tree heeds
+/// a row's first draw and hardly the later ones, so that the draws alone would find half of its
+/// variance; the bonus alone, which is the plain jackknife, finds too much. Scores are scaled so
+/// that an answer that is linear in the draws has the same variance under any bonus. A unit's
+/// `weight` times weight_unit() is the square of that scale.
 class BagMatrix {
  public:
-  using Draws = std::uint16_t;
+  using Score = std::int16_t;
 
   struct Unit {
     std::uint32_t row;
+    Score usual;    ///< Taken off its scores, which changes no covariance and keeps the sums small.
     double weight;  ///< A whole number.
   };
 
-  explicit BagMatrix(const Forest& forest) : forest_(forest), bagger_(forest.sampling) {
-    const bool bootstrap = forest.sampling.bootstrap;
-    const std::vector<Urn> urns = Lottery(forest.sampling).urns;
-    const auto scale = [&](const Urn& urn) {
-      require(bootstrap || urn.draws < urn.size,
-              "standard errors come from the differences between the trees' samples, but every "
-              "tree has every row (of some class): use bootstrap=True, or a smaller max_samples");
-      return bootstrap ? 1 : urn.size / (urn.size - urn.draws);
-    };
-    for (const Urn& urn : urns) {
-      weight_unit_ = std::min(weight_unit_, scale(urn) * scale(urn) / kLeastWeight);
-    }
-    for (const Urn& urn : urns) add_units(urn, scale(urn));
+  explicit BagMatrix(const Forest& forest)
+      : forest_(forest), bagger_(forest.sampling), bonus_(forest.sampling.bootstrap ? kBonus : 0) {
+    weight_unit_ = 1 / (kLeastWeight * (1 + bonus_) * (1 + bonus_));
+    for (const Urn& urn : Lottery(forest.sampling).urns) add_units(urn);
   }
 
   std::size_t trees() const { return forest_.trees.size(); }
   const std::vector<Unit>& units() const { return units_; }
   double weight_unit() const { return weight_unit_; }
 
-  /// Over the units: the sum of the variances of their scaled draws, and of the squares of those.
+  /// Over the units: the sum of the variances of their scaled scores, and of the squares of those.
   double total_variance() const { return total_variance_; }
   double total_squared_variance() const { return total_squared_variance_; }
 
@@ -57,9 +53,9 @@ class BagMatrix {
   double most_variance_ratio() const { return most_variance_ratio_; }
 
   /// Row-major, for `count` trees from `first` on.
-  std::vector<Draws> draw(std::size_t first, std::size_t count, Span<const Unit> units,
+  std::vector<Score> draw(std::size_t first, std::size_t count, Span<const Unit> units,
                           const Execution& execution) const {
-    std::vector<Draws> draws(count * units.size());
+    std::vector<Score> scores(count * units.size());
     std::vector<Bag> bags(thread_count(execution));
     parallel_for(count, execution, [&](std::size_t tree, const Worker& worker) {
       Bag& bag = bags[worker.index()];
@@ -67,37 +63,56 @@ class BagMatrix {
       std::uint32_t most = 0;
       for (std::size_t i = 0; i < units.size(); ++i) {
         const std::uint32_t times = bagger_.times_drawn(bag, units[i].row);
-        draws[tree * units.size() + i] = static_cast<Draws>(times);
+        const int score = static_cast<int>(times) + (times > 0 ? bonus_ : 0);
+        scores[tree * units.size() + i] = static_cast<Score>(score - units[i].usual);
         most = std::max(most, times);
       }
-      require(most <= std::numeric_limits<Draws>::max(),
-              "max_samples is too large for standard errors: a row was drawn ", most, " times");
+      require(most <= kMostDraws, "max_samples is too large for standard errors: a row was drawn ",
+              most, " times");
     });
-    return draws;
+    return scores;
   }
 
  private:
-  static constexpr double kLeastWeight = 1024;
+  static constexpr int kBonus = 4;
+  static constexpr double kLeastWeight = 128;
+  static constexpr std::uint32_t kMostDraws = std::numeric_limits<Score>::max() - kBonus;
 
-  void add_units(const Urn& urn, double scale) {
-    const double weight = std::rint(scale * scale / weight_unit_);
+  /// Of a unit with this chance at each draw, with replacement.
+  static double chance_left_out(double chance, double draws) {
+    if (chance >= 1) return 0;
+    return baseline::exp(draws * baseline::log(baseline::splat<baseline::Doubles>(1 - chance)))[0];
+  }
+
+  void add_units(const Urn& urn) {
+    const bool bootstrap = forest_.sampling.bootstrap;
+    require(bootstrap || urn.draws < urn.size,
+            "standard errors come from the differences between the trees' samples, but every "
+            "tree has every row (of some class): use bootstrap=True, or a smaller max_samples");
     const double all_odds = std::accumulate(urn.odds.begin(), urn.odds.end(), 0.0);
     for (std::uint32_t i = 0; i < urn.size; ++i) {
-      units_.push_back({urn.row(i), weight});
       const double chance = urn.odds.empty() ? 1.0 / urn.size : urn.odds[i] / all_odds;
       const double mean = urn.draws * chance;
-      const double variance =
-          weight * weight_unit_ * mean * (1 - (forest_.sampling.bootstrap ? chance : mean));
+      const double out = bootstrap ? chance_left_out(chance, urn.draws) : 1 - mean;
+      const double scale = 1 / (bootstrap ? 1 + bonus_ * out : out);
+      const double weight = std::rint(scale * scale / weight_unit_);
+      const double usual = std::min<double>(mean + bonus_ * (1 - out), kMostDraws);
+      units_.push_back({urn.row(i), static_cast<Score>(std::rint(usual)), weight});
+
+      const double of_draws = mean * (bootstrap ? 1 - chance : out);
+      const double of_bonus = bonus_ * out * (bonus_ * (1 - out) + 2 * mean);
+      const double variance = weight * weight_unit_ * (of_draws + of_bonus);
       total_variance_ += variance;
       total_squared_variance_ += variance * variance;
-      most_variance_ratio_ = std::max(most_variance_ratio_, mean * scale);
+      most_variance_ratio_ = std::max(most_variance_ratio_, bootstrap ? mean : mean * scale);
     }
   }
 
   const Forest& forest_;
   Bagger bagger_;
+  int bonus_;
   std::vector<Unit> units_;
-  double weight_unit_ = std::numeric_limits<double>::infinity();
+  double weight_unit_ = 0;
   double total_variance_ = 0;
   double total_squared_variance_ = 0;
   double most_variance_ratio_ = 0;

@@ -2,7 +2,8 @@
 
 // The infinitesimal jackknife for bagging (Efron 2014; Wager, Hastie and Efron 2014): the variance
 // of the forest's answer is the sum, over the training rows, of the squared covariance between a
-// tree's answer and how often the tree drew that row.
+// tree's answer and how often the tree drew that row. With many rows that sum is mostly noise, so
+// each estimate is weighed against the variance ratio that the fit measured (empirical Bayes).
 
 #include <algorithm>
 #include <cmath>
@@ -10,14 +11,13 @@
 #include <vector>
 
 #include "urwald/data/table.hpp"
-#include "urwald/detail/math.hpp"
 #include "urwald/detail/portion.hpp"
 #include "urwald/detail/require.hpp"
 #include "urwald/inspect/bag_matrix.hpp"
 #include "urwald/inspect/bag_norms.hpp"
-#include "urwald/inspect/quadrature.hpp"
 #include "urwald/inspect/tree_deviations.hpp"
 #include "urwald/inspect/tree_sum.hpp"
+#include "urwald/inspect/variance_posterior.hpp"
 #include "urwald/model/forest.hpp"
 
 namespace urwald {
@@ -25,35 +25,20 @@ namespace urwald {
 struct StandardErrors {
   std::vector<double> values;  ///< rows x Forest::width.
 
-  /// The Monte Carlo noise of a squared standard error, as a share of the largest value that it
-  /// could have. It falls as 1 / trees. Well above 0.1, the values are little more than bounds.
-  double noise_share = 0;
+  /// Whether the trees are too few to tell, both for the jackknife and for the fit to have measured
+  /// its VarianceRatio. The values then rest on a ratio that is typical of other forests.
+  bool rough = false;
 };
 
 namespace detail {
 
-/// An unbiased estimate of a variance can be negative, and 0 in its place would claim certainty.
-/// This is the mean of the variance given the estimate and its normal noise, if beforehand every
-/// standard error up to sqrt(most) was equally likely. An estimate well above the noise stays.
-inline double posterior_variance(double estimate, double noise, double most) {
-  constexpr double kReach = 6;  // Standard deviations.
-  static const std::vector<QuadraturePoint> rule = gauss_legendre(24);
-  const double peak = std::clamp(estimate, 0.0, most);
-  if (noise == 0) return peak;
-  const double low = std::sqrt(std::max(peak - kReach * noise, 0.0));
-  const double high = std::sqrt(std::min(peak + kReach * noise, most));
-  double mass = 0;
-  double moment = 0;
-  for (const QuadraturePoint& point : rule) {
-    const double error = low * point.rest + high * point.at;
-    const double variance = error * error;
-    const double exponent = (variance - peak) * (variance + peak - 2 * estimate);
-    const auto power = baseline::splat<baseline::Doubles>(-exponent / (2 * noise * noise));
-    const double density = point.weight * baseline::exp(power)[0];
-    mass += density;
-    moment += density * variance;
-  }
-  return mass > 0 ? moment / mass : peak;
+/// What to expect of the variance ratio, which is at most `most`, of a row with an evenness of 1.
+inline VariancePrior prior_of(const VarianceRatio& usual, double most) {
+  constexpr double kTypical = 0.09;  // Deep forests mostly have from 0.03 to 0.2.
+  if (!usual.measured()) return VariancePrior::around(kTypical * most, kTypical * most, most);
+  // A mean far below its own noise would claim more than was measured.
+  const double mean = posterior_variance(usual.estimate, usual.noise, {2 * most});
+  return VariancePrior::around(std::max(mean, usual.noise), usual.noise, most);
 }
 
 }  // namespace detail
@@ -74,7 +59,9 @@ inline StandardErrors standard_error(const Forest& forest, const Table& table,
   const auto trees = static_cast<double>(forest.trees.size());
   const double noise = std::sqrt(2 * bags.total_squared_variance()) / (trees - 1);
   const double most = bags.most_variance_ratio();
-  StandardErrors result{std::vector<double>(table.rows() * forest.width), noise / most};
+  const VariancePrior prior = prior_of(forest.variance_ratio, most);
+  StandardErrors result{std::vector<double>(table.rows() * forest.width),
+                        !forest.variance_ratio.measured() && noise > 0.2 * most};
 
   const auto add_rows = [&](std::size_t first, std::size_t count, const Execution& part) {
     const TreeDeviations deviations(forest, sum, table, first, count, unmeasured(part));
@@ -86,9 +73,11 @@ inline StandardErrors standard_error(const Forest& forest, const Table& table,
       // the bias of finitely many trees.
       const double estimate = (norms[j] / squares - bags.total_variance()) / (trees - 1);
       const double tree_variance = squares * trees * trees / (trees - 1);
+      const double evenness = 4 / (3 + trees * deviations.fourths[j] / (squares * squares));
+      // The mean of finitely many trees varies by itself, too.
+      const double ratio = posterior_variance(estimate, noise, prior.times(evenness)) + 1 / trees;
       result.values[first * forest.width + j] =
-          deviations.units[j] *
-          std::sqrt(tree_variance * posterior_variance(estimate, noise, most));
+          deviations.units[j] * std::sqrt(tree_variance * ratio);
     }
   };
   const std::size_t most_rows = std::max<std::size_t>(bag_norms.most_columns() / forest.width, 1);

@@ -22,12 +22,14 @@ class TreeDeviations {
   TiledMatrix terms;            ///< Trees x columns.
   std::vector<double> units;    ///< By column, what 1 stands for.
   std::vector<double> squares;  ///< By column, their sum; 0 if all trees agree.
+  std::vector<double> fourths;  ///< The same for their fourth powers.
 
   TreeDeviations(const Forest& forest, const TreeSum& sum, const Table& table, std::size_t first,
                  std::size_t count, const Execution& execution)
       : terms(forest.trees.size(), count * forest.width),
         units(count * forest.width),
         squares(units.size()),
+        fourths(units.size()),
         trees_(forest.trees.size()) {
     const std::size_t step = std::min(block_rows(table), pieces(count, thread_count(execution)));
     PerThread<LeafFinder> finders(execution);
@@ -83,6 +85,7 @@ class TreeDeviations {
         row[j] = due + kNoFraction - kNoFraction;
         errors[j] = due - row[j];
         squares[first + j] += row[j] * row[j];
+        fourths[first + j] += (row[j] * row[j]) * (row[j] * row[j]);
       }
     }
   }

@@ -88,6 +88,8 @@ inline void check_stored_forest(const Forest& forest) {
     expect(forest.width == schema.outputs.size(), "the leaves do not fit the outputs");
   }
   expect(forest.aggregation <= Aggregation::oob_weighted, "the aggregation is unknown");
+  const auto [estimate, noise] = forest.variance_ratio;
+  expect(std::isfinite(estimate) && noise >= 0 && noise <= 1, "the variance ratio is out of range");
   expect(forest.tie_break <= TieBreak::random, "the rule for ties is unknown");
   expect(forest.tree_scores.empty() || forest.tree_scores.size() == forest.trees.size(),
          "the scores do not fit the trees");

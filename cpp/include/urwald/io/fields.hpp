@@ -30,6 +30,8 @@ void record_fields(Io& io, Record& record) {
     io(record.rows, record.bootstrap, record.sampling, record.sample_count, record.sample_share,
        record.balance_each_bag, record.sample_weights, record.groups, record.labels,
        record.class_weights);
+  } else if constexpr (std::is_same_v<Type, VarianceRatio>) {
+    io(record.estimate, record.noise);
   } else {
     static_assert(std::is_same_v<Type, Forest>);
     io(record.width, record.estimates_target, record.criterion, record.aggregation,

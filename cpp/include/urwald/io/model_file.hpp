@@ -31,6 +31,7 @@ void for_each_record(MaybeConstForest& forest, const Visit& visit) {
   visit("SCHM", forest.schema);
   visit("FRST", forest);
   visit("bags", forest.sampling);
+  visit("half", forest.variance_ratio);
   visit("meta", forest.metadata);
 }
 

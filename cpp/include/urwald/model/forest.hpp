@@ -16,6 +16,20 @@ namespace urwald {
 enum class Aggregation : std::uint8_t { mean, vote, median, trimmed_mean, oob_weighted };
 enum class TieBreak : std::uint8_t { first, prior, posterior, random };
 
+/// The variance of a forest's answer over training samples, as a share of the variance of its
+/// trees, on average over rows like the training rows. A row's share is about in proportion to its
+/// evenness, 4 / (3 + the kurtosis of its trees' answers), which is 4 p (1 - p) for votes and small
+/// where a few trees dissent. This is the share at an evenness of 1.
+struct VarianceRatio {
+  /// A bagged forest measures it as it reaches this size, where that adds little to the fit.
+  static constexpr std::size_t kLeastTrees = 200;
+
+  double estimate = 0;  ///< Unbiased, so it can be negative.
+  double noise = 0;     ///< Its standard deviation.
+
+  bool measured() const { return noise > 0; }
+};
+
 /// A fitted forest: plain data. Copies share their trees, which never change.
 struct Forest {
   Schema schema;
@@ -33,6 +47,7 @@ struct Forest {
 
   std::uint64_t seed = 0;
   SamplingPlan sampling;
+  VarianceRatio variance_ratio;
   std::uint64_t table_fingerprint = 0;  ///< Recognises the training table; 0 if not known.
   std::uint64_t target_fingerprint = 0;
 

@@ -21,8 +21,12 @@ inline void keep_shared_training(Forest& whole, const Forest& part) {
     return std::tie(p.rows, p.bootstrap, p.sampling, p.sample_count, p.sample_share,
                     p.balance_each_bag, p.sample_weights, p.groups, p.labels, p.class_weights);
   };
-  if (same_data(whole, part) && fields(whole.sampling) == fields(part.sampling)) return;
+  if (same_data(whole, part) && fields(whole.sampling) == fields(part.sampling)) {
+    if (!whole.variance_ratio.measured()) whole.variance_ratio = part.variance_ratio;
+    return;
+  }
   whole.sampling = {};
+  whole.variance_ratio = {};
   whole.table_fingerprint = whole.target_fingerprint = 0;
 }
 

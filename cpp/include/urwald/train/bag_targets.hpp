@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
@@ -19,7 +20,8 @@ void shuffle_all(Items& items, Random& random) {
   }
 }
 
-/// The rows of a bag, and their targets as vectors: regression values, or indicators of classes.
+/// The rows of a bag, and their targets as vectors: regression values, or indicators of classes,
+/// or what is left of either when the mean of the row's cell is taken away.
 class BagTargets {
  public:
   /// Each of `levels` levels will have a sum for each component.
@@ -52,20 +54,55 @@ class BagTargets {
   bool classification() const { return data_.schema.task == Task::classification; }
   /// One output, of more than two classes.
   bool multiclass() const { return classification() && outputs_ == 1 && width_ > 2; }
+  bool are_residuals() const { return !cells_.empty(); }
+  bool indicators() const { return classification() && !are_residuals(); }
+  std::size_t outputs() const { return outputs_; }
   const std::vector<std::uint32_t>& rows() const { return rows_; }
   std::size_t width() const { return width_; }
 
-  /// Calls `visit(component, value)` once for each output. The other components are 0.
+  /// Which component stands for a row's class in output k.
+  std::size_t component(std::size_t row, std::size_t k) const {
+    return components_[k][data_.labels[row * outputs_ + k]];
+  }
+
+  /// Calls `visit(component, value)` at most once for each component. The others are 0.
   template <class Visit>
   void for_each_term(std::size_t row, const Visit& visit) const {
-    for (std::size_t k = 0; k < outputs_; ++k) {
-      if (classification()) {
-        visit(components_[k][data_.labels[row * outputs_ + k]], 1.0);
+    const double* mean = cells_.empty() ? nullptr : &cell_means_[cells_[row] * width_];
+    for (std::size_t k = 0, next = 0; k < outputs_; ++k) {
+      if (!classification()) {
+        visit(k, value(row, k) - origin_[k] - (mean != nullptr ? mean[k] : 0));
+      } else if (mean == nullptr) {
+        visit(component(row, k), 1.0);
       } else {
-        visit(k, value(row, k) - origin_[k]);
+        for (const std::size_t own = component(row, k); next < ends_[k]; ++next) {
+          visit(next, static_cast<double>(next == own) - mean[next]);
+        }
       }
     }
   }
+
+  /// These targets less the means of their cells. `cells` has a number from 0 on for each row of
+  /// the dataset, and leaves none out in the bag.
+  BagTargets residuals(const Bag& bag, std::vector<std::uint32_t> cells) const {
+    std::vector<double> weights(*std::max_element(cells.begin(), cells.end()) + std::size_t{1});
+    std::vector<double> means(weights.size() * width_);
+    for (const std::uint32_t row : rows_) {
+      const double weight = bag.weight(row);
+      weights[cells[row]] += weight;
+      for_each_term(row,
+                    [&](std::size_t k, double y) { means[cells[row] * width_ + k] += weight * y; });
+    }
+    for (std::size_t i = 0; i < means.size(); ++i) means[i] /= weights[i / width_];
+    BagTargets result = *this;
+    result.cells_ = std::move(cells);
+    result.cell_means_ = std::move(means);
+    return result;
+  }
+
+  /// Of residuals: a row's cell, and the means that were taken away, cell by cell.
+  std::size_t cell(std::size_t row) const { return cells_[row]; }
+  const std::vector<double>& cell_means() const { return cell_means_; }
 
  private:
   static constexpr std::size_t kUsualSums = std::size_t{1} << 18;
@@ -82,6 +119,7 @@ class BagTargets {
     }
     if (classes > most) shuffle_all(components, random);
     width_ += std::min(classes, most);
+    ends_.push_back(width_);
   }
 
   const Dataset& data_;
@@ -89,8 +127,11 @@ class BagTargets {
   std::vector<std::uint32_t> rows_;
   std::size_t width_ = 0;
   std::vector<std::vector<std::size_t>> components_;  // By output and class.
+  std::vector<std::size_t> ends_;                     // By output, one past its last component.
   std::vector<double> origin_;                        // By output.
   double scale_ = 1;
+  std::vector<std::uint32_t> cells_;  // By row; empty unless these are residuals.
+  std::vector<double> cell_means_;
 };
 
 }  // namespace urwald::detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "urwald/split/general_search.hpp"
 #include "urwald/train/bagging.hpp"
 #include "urwald/train/blank_forest.hpp"
+#include "urwald/train/half_samples.hpp"
 #include "urwald/train/level_order.hpp"
 #include "urwald/train/pruning.hpp"
 #include "urwald/train/shared_growth.hpp"
@@ -60,20 +62,23 @@ class Engine final : public Trainer {
 
   std::vector<std::shared_ptr<const Tree>> grow(std::size_t first, std::size_t count,
                                                 const Execution& execution) const override {
-    std::vector<std::shared_ptr<const Tree>> trees(count);
-    grow_each(first, count, options_.ccp_alpha > 0, execution,
-              [&](std::size_t i, TreeDraft& tree, std::vector<double>& gains) {
-                prune(tree, gains, searches_.unit.search_gain(options_.ccp_alpha));
-                tree.importances = gain_shares(tree, gains, data_.table.columns());
-                trees[i] = std::make_shared<const Tree>(tree);
-              });
-    return trees;
+    return grow_pruned(first, count, {}, execution);
+  }
+
+  VarianceRatio variance_ratio(const Execution& execution) const override {
+    if (!bagger_.leaves_rows_out()) return {};
+    HalfSamples samples(data_, blank_.sampling, derive_seed(options_.seed, kMaxTrees + kHalfTrees));
+    Forest halves = blank_;
+    halves.trees = grow_pruned(
+        kMaxTrees, kHalfTrees, [&](std::size_t i, Bag& bag) { samples.confine(i, bag); },
+        execution);
+    return samples.compare(halves, execution);
   }
 
   std::pair<TreeDraft, std::vector<double>> draft(std::size_t index,
                                                   const Execution& execution) const override {
     std::pair<TreeDraft, std::vector<double>> result;
-    grow_each(index, 1, true, execution, [&](std::size_t, TreeDraft& tree, auto& gains) {
+    grow_each(index, 1, true, {}, execution, [&](std::size_t, TreeDraft& tree, auto& gains) {
       for (double& gain : gains) gain = searches_.unit.true_gain(gain);
       result = {std::move(tree), std::move(gains)};
     });
@@ -92,7 +97,10 @@ class Engine final : public Trainer {
   };
 
   /// The streams of random numbers that a tree's seed gives rise to, besides its bag's.
-  enum Stream : std::uint8_t { kSubspace = 101, kNodes };
+  enum Stream : std::uint8_t { kSubspace = 101, kNodes, kPilot };
+
+  /// If not empty, changes the bag of tree `first + i` once it is drawn.
+  using AmendBag = std::function<void(std::size_t i, Bag& bag)>;
 
   SearchFactory fused_searches() const {
     const std::size_t classes = data_.schema.total_classes();
@@ -105,10 +113,23 @@ class Engine final : public Trainer {
     return searches;
   }
 
+  std::vector<std::shared_ptr<const Tree>> grow_pruned(std::size_t first, std::size_t count,
+                                                       const AmendBag& amend,
+                                                       const Execution& execution) const {
+    std::vector<std::shared_ptr<const Tree>> trees(count);
+    grow_each(first, count, options_.ccp_alpha > 0, amend, execution,
+              [&](std::size_t i, TreeDraft& tree, std::vector<double>& gains) {
+                prune(tree, gains, searches_.unit.search_gain(options_.ccp_alpha));
+                tree.importances = gain_shares(tree, gains, data_.table.columns());
+                trees[i] = std::make_shared<const Tree>(tree);
+              });
+    return trees;
+  }
+
   /// Hands `take(i, tree, gains)` each tree from `first` on, on the thread that grew it.
   template <class Take>
   void grow_each(std::size_t first, std::size_t count, bool answers_everywhere,
-                 const Execution& execution, const Take& take) const {
+                 const AmendBag& amend, const Execution& execution, const Take& take) const {
     std::vector<Workshop> workshops(thread_count(execution));
     const auto grower_of = [&](const Worker& worker) -> Grower& {
       std::unique_ptr<Grower>& grower = workshops[worker.index()].grower;
@@ -118,7 +139,16 @@ class Engine final : public Trainer {
     const auto grow_one = [&](std::size_t i, Workshop& workshop, const auto& grow_root) {
       const std::uint64_t seed = derive_seed(options_.seed, first + i);
       bagger_.draw(seed, workshop.bag);
-      GrowthRules rules = plant(seed, workshop);
+      if (amend) amend(i, workshop.bag);
+      const auto grow_pilot = [&](const auto& orders, const auto& barred, double leaf_share) {
+        workshop.setting.orders = orders;
+        grow_root(plant(derive_seed(seed, kPilot), subspace(seed, barred), leaf_share, workshop));
+        workshop.sapling.ripen(set_.scales());
+        workshop.sapling.tree.level_orders = orders;
+        return Tree(workshop.sapling.tree);
+      };
+      workshop.setting.orders = orderer_.orders(workshop.bag, seed, grow_pilot);
+      GrowthRules rules = plant(seed, subspace(seed), 0, workshop);
       rules.answers_everywhere = answers_everywhere;
       grow_root(rules);
       std::vector<double> gains = workshop.sapling.ripen(set_.scales());
@@ -151,11 +181,12 @@ class Engine final : public Trainer {
   }
 
   /// Makes the workshop's bag into a root, and returns the rules for a bag of its weight.
-  GrowthRules plant(std::uint64_t seed, Workshop& workshop) const {
+  GrowthRules plant(std::uint64_t seed, const std::vector<std::uint32_t>& features,
+                    double leaf_share, Workshop& workshop) const {
     Frame& root = workshop.root;
-    root.live.assign(subspace(seed));
+    root.live.assign(features);
     TreeSetting& setting = workshop.setting;
-    setting.orders = orderer_.orders(workshop.bag, seed);
+    setting.barred.clear();
     if (root.live.count < data_.table.columns()) {
       setting.barred.assign(data_.table.columns(), true);
       for (const std::uint32_t feature : root.live.features()) setting.barred[feature] = false;
@@ -168,23 +199,29 @@ class Engine final : public Trainer {
     root.lower = -kInfinity;
     root.upper = kInfinity;
     GrowthRules rules = rules_;
-    rules.leaf.weight = options_.min_weight_fraction_leaf * weight;
+    rules.leaf.weight = std::max(options_.min_weight_fraction_leaf, leaf_share) * weight;
     if (options_.min_impurity_decrease > 0) {
       rules.min_gain = searches_.unit.search_gain(options_.min_impurity_decrease) * weight;
     }
     return rules;
   }
 
-  /// Ho's random subspace: the features that one tree may use.
-  std::vector<std::uint32_t> subspace(std::uint64_t seed) const {
-    std::vector<std::uint32_t> all(data_.table.columns());
-    std::iota(all.begin(), all.end(), 0);
-    if (options_.max_features_per_tree.value_or(all.size()) == all.size()) return all;
-    std::vector<std::uint32_t> chosen(options_.max_features_per_tree.value_or(0));
-    LiveFeatures live;
-    live.assign(all);
-    FeatureDraw(live, Random(derive_seed(seed, kSubspace))).take(chosen, AnyFeature{});
-    return chosen;
+  /// Ho's random subspace: the features that one tree may use, less `barred`.
+  std::vector<std::uint32_t> subspace(std::uint64_t seed,
+                                      const std::vector<std::uint32_t>& barred = {}) const {
+    std::vector<std::uint32_t> features(data_.table.columns());
+    std::iota(features.begin(), features.end(), 0);
+    if (options_.max_features_per_tree.value_or(features.size()) != features.size()) {
+      std::vector<std::uint32_t> chosen(options_.max_features_per_tree.value_or(0));
+      LiveFeatures live;
+      live.assign(features);
+      FeatureDraw(live, Random(derive_seed(seed, kSubspace))).take(chosen, AnyFeature{});
+      features = std::move(chosen);
+    }
+    for (const std::uint32_t feature : barred) {
+      features.erase(std::remove(features.begin(), features.end(), feature), features.end());
+    }
+    return features;
   }
 
   Dataset data_;

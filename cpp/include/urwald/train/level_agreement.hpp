@@ -38,7 +38,7 @@ class LevelAgreement {
     });
   }
 
-  /// The same for one number, `direction` at a row's class. It must owe nothing to `levels`.
+  /// The same for one number, the target along `direction`. It must owe nothing to `levels`.
   double correlation_along(const std::vector<double>& direction,
                            std::vector<LevelSum> levels) const {
     std::vector<double> sums(levels.size());
@@ -47,22 +47,30 @@ class LevelAgreement {
       levels[i].sum = &sums[i];
     }
     return correlation_of(levels, 1, [&](std::size_t row, const auto& visit) {
-      targets_.for_each_term(row, [&](std::size_t k, double) { visit(0, direction[k]); });
+      double along = 0;
+      targets_.for_each_term(row, [&](std::size_t k, double y) { along += direction[k] * y; });
+      visit(0, along);
     });
   }
 
-  /// By class of a single output, what rows add to the scatter of `levels` by agreeing with
-  /// themselves.
-  std::vector<double> own_scatter(const std::vector<LevelSum>& levels) const {
+  /// The direction in which different rows of one level agree most, for one output of classes.
+  std::vector<double> agreed_direction(const std::vector<LevelSum>& levels, Random& random) const {
+    const std::size_t width = targets_.width();
+    OwnScatter own{{}, targets_.cell_means()};
+    if (targets_.indicators()) {
+      own.means.resize(width);
+      const double weight = add_levels(levels, own.means).weight;
+      for (double& x : own.means) x /= weight;
+    }
+    own.weights.resize(own.means.size());
     std::vector<double> per_weight(squares_.size());
     for (const LevelSum& level : levels) per_weight[level.level] = 1 / level.weight;
-    std::vector<double> scatter(targets_.width());
     for (const std::uint32_t row : targets_.rows()) {
-      targets_.for_each_term(row, [&](std::size_t k, double) {
-        scatter[k] += square(row) * per_weight[level_of(row)];
-      });
+      const std::size_t cell = targets_.indicators() ? 0 : targets_.cell(row);
+      own.weights[cell * width + targets_.component(row, 0)] +=
+          square(row) * per_weight[level_of(row)];
     }
-    return scatter;
+    return principal_direction(levels, width, random, own);
   }
 
  private:

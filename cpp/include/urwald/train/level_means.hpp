@@ -46,14 +46,32 @@ inline std::vector<double> level_effects(const std::vector<LevelSum>& levels, st
   return effects;
 }
 
-/// The direction in which the levels differ most, found by power iteration. `own` is empty, or has
-/// by class the part of their scatter that is to be left out: see LevelAgreement::own_scatter.
+/// The part of the levels' scatter that rows add by agreeing with themselves. The effect of a row
+/// of class k is the k-th unit vector less the mean of its cell; both members are cells x classes.
+struct OwnScatter {
+  std::vector<double> weights;
+  std::vector<double> means;
+
+  /// Takes the scatter times `direction` from `product`.
+  void take_from(std::vector<double>& product, const std::vector<double>& direction) const {
+    const std::size_t width = direction.size();
+    for (std::size_t cell = 0; cell < weights.size(); cell += width) {
+      const double centre =
+          std::inner_product(direction.begin(), direction.end(), &means[cell], 0.0);
+      double pulls = 0;
+      for (std::size_t k = 0; k < width; ++k) pulls += weights[cell + k] * (direction[k] - centre);
+      for (std::size_t k = 0; k < width; ++k) {
+        product[k] -= weights[cell + k] * (direction[k] - centre) - pulls * means[cell + k];
+      }
+    }
+  }
+};
+
+/// The direction in which the levels differ most, apart from `own`, found by power iteration.
 inline std::vector<double> principal_direction(const std::vector<LevelSum>& levels,
                                                std::size_t width, Random& random,
-                                               const std::vector<double>& own = {}) {
+                                               const OwnScatter& own = {}) {
   constexpr int kSteps = 8;
-  std::vector<double> sum(width);
-  const double weight = add_levels(levels, sum).weight;
   const std::vector<double> effects = level_effects(levels, width);
   std::vector<double> direction(width);
   for (double& x : direction) x = random.uniform() - 0.5;
@@ -66,12 +84,7 @@ inline std::vector<double> principal_direction(const std::vector<LevelSum>& leve
       const double pull = levels[i].weight * along(&effects[i * width]);
       for (std::size_t k = 0; k < width; ++k) next[k] += pull * effects[i * width + k];
     }
-    // The effect of a row of class k is the k-th unit vector less the mean of all.
-    const double centre = along(sum.data()) / weight;
-    double pulls = 0;
-    for (std::size_t k = 0; k < own.size(); ++k) pulls += own[k] * (direction[k] - centre);
-    for (std::size_t k = 0; k < own.size(); ++k)
-      next[k] -= own[k] * (direction[k] - centre) - pulls * sum[k] / weight;
+    own.take_from(next, direction);
 
     double largest = 0;
     for (const double x : next) largest = std::max(largest, std::abs(x));

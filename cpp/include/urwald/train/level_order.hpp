@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <tuple>
 #include <vector>
@@ -10,16 +11,22 @@
 #include "urwald/data/dataset.hpp"
 #include "urwald/detail/parallel.hpp"
 #include "urwald/detail/random.hpp"
-#include "urwald/model/tree_draft.hpp"
+#include "urwald/model/tree.hpp"
+#include "urwald/predict/leaf_finder.hpp"
 #include "urwald/train/bag_targets.hpp"
 #include "urwald/train/bagging.hpp"
-#include "urwald/train/level_association.hpp"
 #include "urwald/train/level_codes.hpp"
 #include "urwald/train/level_means.hpp"
 #include "urwald/train/level_pooling.hpp"
+#include "urwald/train/level_tally.hpp"
 #include "urwald/train/options.hpp"
 
 namespace urwald::detail {
+
+/// Grows a tree on a bag under these orders, without the `barred` features, and with leaves of at
+/// least this share of the bag's weight.
+using GrowPilot = std::function<Tree(const std::vector<LevelOrder>& orders,
+                                     const std::vector<std::uint32_t>& barred, double leaf_share)>;
 
 /// Orders the levels of categorical features for each tree. Threads may share one.
 class LevelOrderer {
@@ -29,86 +36,88 @@ class LevelOrderer {
         codes_(data, execution),
         by_target_(options.splitter == Splitter::best),
         bootstrap_(options.bootstrap),
-        bagged_(options.bootstrap || options.sample_count || options.sample_share),
-        alone_(codes_.columns().size()) {
-    // Without a bootstrap a weight is a repeated row, whose copies would pass for an association.
-    if (!by_target_ || !bootstrap_) return;
-    std::vector<std::size_t> columns;
-    for (std::size_t column = 0; column < alone_.size(); ++column) {
-      if (codes_.columns()[column].levels > kFewLevels) columns.push_back(column);
-    }
-    parallel_for(columns.size(), execution, [&](std::size_t i, const Worker& worker) {
-      alone_[columns[i]] = stands_alone(data_, codes_, columns[i], worker) ? 1 : 0;
-    });
-  }
+        bagged_(options.bootstrap || options.sample_count || options.sample_share) {}
 
   /// One order for each categorical feature, from the rows in the bag alone. Positions are below
   /// the number of levels, and only levels without a row in the bag are unseen.
-  std::vector<LevelOrder> orders(const Bag& bag, std::uint64_t tree_seed) const {
+  ///
+  /// Columns whose order is_noisy() are ordered again, by what a pilot tree on the other columns
+  /// leaves unexplained. That has less noise, and no effect that those columns carry.
+  std::vector<LevelOrder> orders(const Bag& bag, std::uint64_t tree_seed,
+                                 const GrowPilot& grow_pilot) const {
     if (codes_.columns().empty()) return {};
     Random for_targets(derive_seed(tree_seed, kStream));
-    Random random(for_targets.next());
-    const BagTargets targets(data_, bag, codes_.size(), for_targets);
-    const std::vector<double> sums = tally(bag, targets);
+    Draws draws{Random(for_targets.next()), for_targets};
+    const BagTargets targets(data_, bag, codes_.size(), draws.for_targets);
+    const LevelTally tally(codes_, 0, codes_.columns().size(), bag, targets);
+    std::vector<LevelOrder> result(codes_.columns().size());
+    std::vector<std::size_t> noisy;
+    std::vector<std::uint32_t> barred;
+    for (std::size_t column = 0; column < result.size(); ++column) {
+      if (!place(column, tally, bag, targets, draws, result[column])) continue;
+      noisy.push_back(column);
+      barred.push_back(result[column].feature);
+    }
+    if (noisy.empty()) return result;
 
-    std::vector<LevelOrder> result;
-    for (std::size_t column = 0; column < codes_.columns().size(); ++column) {
-      const LevelCodes::Range range = codes_.columns()[column];
-      std::vector<LevelSum> levels = levels_in_bag(range, sums, targets);
-      LevelOrder& order = result.emplace_back();
-      order.feature = range.feature;
-      order.positions.assign(range.levels, LevelOrder::kUnseen);
-      if (by_target_) {
-        LevelPool pool;
-        if (levels.size() > kFewLevels) {
-          const bool repeats = !bootstrap_ && bag.weights.empty();
-          pool = take_unreliable(levels, {codes_, column, bag, targets, repeats}, targets,
-                                 alone_[column] != 0, Random(for_targets.next()));
-        }
-        place_by_target(levels, pool, targets, random, order);
-      } else {
-        place_at_random(levels, 0, random, order);
-      }
+    const double all_draws = std::accumulate(bag.draws.begin(), bag.draws.end(), 0.0);
+    const Tree pilot = grow_pilot(result, barred, kPilotLeafDraws / all_draws);
+    const BagTargets residuals = targets.residuals(bag, number_leaves(pilot, targets.rows()));
+    for (const std::size_t column : noisy) {
+      place(column, {codes_, column, 1, bag, residuals}, bag, residuals, draws, result[column]);
     }
     return result;
   }
 
  private:
   static constexpr std::uint64_t kStream = 0x4C4556;  // Apart from the tree's other random numbers.
+  /// Smaller leaves would fit the levels' own effects, and larger ones miss the other columns'.
+  static constexpr double kPilotLeafDraws = 16;
 
-  /// A code's tally has the components of the target, and in regression then the weight.
-  static std::size_t stride(const BagTargets& targets) {
-    return targets.width() + (targets.classification() ? 0 : 1);
+  struct Draws {
+    Random for_places;
+    Random for_targets;
+  };
+
+  /// By row of the dataset, for the ascending `rows`, a number for its leaf; they count from 0.
+  std::vector<std::uint32_t> number_leaves(const Tree& tree,
+                                           const std::vector<std::uint32_t>& rows) const {
+    const Table& table = data_.table;
+    std::vector<std::uint32_t> leaves(table.rows());
+    LeafFinder finder(data_.schema, table);
+    for (std::size_t first = 0; first < table.rows(); first += block_rows(table)) {
+      finder.load(first, std::min(block_rows(table), table.rows() - first));
+      finder.find(tree, &leaves[first]);
+    }
+    std::vector<std::uint32_t> numbers(tree.size());  // Plus 1.
+    std::vector<std::uint32_t> result(table.rows());
+    std::uint32_t count = 0;
+    for (const std::uint32_t row : rows) {
+      std::uint32_t& number = numbers[leaves[row]];
+      if (number == 0) number = ++count;
+      result[row] = number - 1;
+    }
+    return result;
   }
 
-  std::vector<double> tally(const Bag& bag, const BagTargets& targets) const {
-    const std::size_t step = stride(targets);
-    std::vector<double> sums(codes_.size() * step);
-    for (const std::uint32_t row : targets.rows()) {
-      const double weight = bag.weight(row);
-      const auto add = [&, codes = codes_.of_row(row)](std::size_t component, double value) {
-        double* of_component = sums.data() + component;
-        for (const std::uint32_t code : codes) of_component[code * step] += weight * value;
-      };
-      targets.for_each_term(row, add);
-      if (!targets.classification()) add(targets.width(), 1);
+  /// Fills the order of one column, and returns whether it is_noisy().
+  bool place(std::size_t column, const LevelTally& tally, const Bag& bag, const BagTargets& targets,
+             Draws& draws, LevelOrder& order) const {
+    std::vector<LevelSum> levels = tally.levels(column);
+    order.feature = codes_.columns()[column].feature;
+    order.positions.assign(codes_.columns()[column].levels, LevelOrder::kUnseen);
+    if (!by_target_) {
+      place_at_random(levels, 0, draws.for_places, order);
+      return false;
     }
-    return sums;
-  }
-
-  std::vector<LevelSum> levels_in_bag(const LevelCodes::Range& range,
-                                      const std::vector<double>& sums,
-                                      const BagTargets& targets) const {
-    const auto outputs = static_cast<double>(data_.schema.outputs.size());
-    std::vector<LevelSum> levels;
-    for (std::uint32_t level = 0; level < range.levels; ++level) {
-      const double* sum = &sums[(range.first + level) * stride(targets)];
-      const double weight = targets.classification()
-                                ? std::accumulate(sum, sum + targets.width(), 0.0) / outputs
-                                : sum[targets.width()];
-      if (weight > 0) levels.push_back({level, weight, sum});
+    LevelPool pool;
+    if (levels.size() > kFewLevels) {
+      const bool repeats = !bootstrap_ && bag.weights.empty();
+      pool = take_unreliable(levels, {codes_, column, bag, targets, repeats}, targets,
+                             Random(draws.for_targets.next()));
     }
-    return levels;
+    place_by_target(levels, pool, targets, draws.for_places, order);
+    return pool.needs_pilot;
   }
 
   /// Gives `levels` the positions from `first` on, and returns the next one.
@@ -171,7 +180,6 @@ class LevelOrderer {
   bool by_target_;
   bool bootstrap_;
   bool bagged_;
-  std::vector<std::uint8_t> alone_;  ///< By categorical column; bytes, since threads write them.
 };
 
 }  // namespace urwald::detail

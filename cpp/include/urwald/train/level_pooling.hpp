@@ -25,23 +25,40 @@ struct LevelPool {
   std::size_t sizeable = 0;  ///< The first so many have rows enough to matter in an interaction.
   /// If not empty, the means of the other levels can be trusted only along this direction.
   std::vector<double> direction;
+  bool needs_pilot = false;  ///< See is_noisy().
 };
 
-/// How many rows make a level's mean reliable. A mean of n rows has a signal-to-noise ratio of
-/// n x correlation / (1 - correlation). `alone` is whether the column stands_alone().
-inline double reliable_rows(double correlation, bool alone) {
-  // Of a weak effect, other columns tend to carry much, which leaves the order only its noise.
-  const double for_strong_effect = alone ? 0.5 : 2;
-  const double least_ratio = correlation < 0.1 ? 8 : for_strong_effect;
-  return correlation > 0 ? std::min(kAmpleRows, least_ratio * (1 - correlation) / correlation)
+inline constexpr double kClearSignal = 8;  ///< A signal-to-noise ratio.
+
+/// How many rows give a level's mean this signal-to-noise ratio, which for n rows is
+/// n x correlation / (1 - correlation).
+inline double rows_for(double ratio, double correlation) {
+  return correlation > 0 ? std::min(kAmpleRows, ratio * (1 - correlation) / correlation)
                          : kAmpleRows;
 }
 
-/// The direction in which different rows of one level agree most about their classes.
-inline std::vector<double> agreed_direction(const std::vector<LevelSum>& levels,
-                                            const LevelAgreement& agreement, Random& random) {
-  const std::vector<double> own = agreement.own_scatter(levels);
-  return principal_direction(levels, own.size(), random, own);
+/// How many rows make a level's mean reliable. A weak effect has little to make up for its noise,
+/// and an effect on the plain targets may be one that other columns carry with less.
+inline double reliable_rows(double correlation, const BagTargets& targets) {
+  const double for_strong_effect = targets.are_residuals() ? 0.5 : 2;
+  return rows_for(correlation < 0.1 ? kClearSignal : for_strong_effect, correlation);
+}
+
+/// Whether the levels have an effect, but a good part of the bag has only a noisy measure of it.
+/// Such an order does harm as far as other columns carry the same effect, as coordinates do for a
+/// postcode. A single row counts as noisy, since many bags lack its level.
+inline bool is_noisy(const std::vector<LevelSum>& levels, const LevelAgreement& agreement,
+                     double correlation) {
+  constexpr double kLeastCorrelation = 0.07;  // Less is not worth the time of a second tree.
+  if (correlation < kLeastCorrelation) return false;
+  const double least = std::max(rows_for(kClearSignal, correlation), 1.001);
+  double noisy = 0;
+  double all = 0;
+  for (const LevelSum& level : levels) {
+    noisy += agreement.rows(level) < least ? level.weight : 0;
+    all += level.weight;
+  }
+  return noisy > all / 4;
 }
 
 /// A level that tells which half of 40 classes a row is in explains little of all their variance,
@@ -56,12 +73,12 @@ inline double held_out_correlation(const std::vector<LevelSum>& levels,
     (judge ? judges : finders).push_back(level);
   }
   if (finders.empty() || judges.empty()) return 0;
-  return agreement.correlation_along(agreed_direction(finders, agreement, random), judges);
+  return agreement.correlation_along(agreement.agreed_direction(finders, random), judges);
 }
 
 /// Removes from `levels` those whose means are not to be trusted, and returns them.
 inline LevelPool take_unreliable(std::vector<LevelSum>& levels, const LevelAgreement& agreement,
-                                 const BagTargets& targets, bool alone, Random random) {
+                                 const BagTargets& targets, Random random) {
   constexpr double kSizeableRows = 50;
   const auto has_rows = [&](double least) {
     return [&agreement, least](const LevelSum& level) { return agreement.rows(level) >= least; };
@@ -75,14 +92,17 @@ inline LevelPool take_unreliable(std::vector<LevelSum>& levels, const LevelAgree
   if (small.size() <= kFewLevels) return {};
 
   LevelPool pool;
-  double least = reliable_rows(agreement.correlation(small), alone);
+  double correlation = agreement.correlation(small);
+  double least = reliable_rows(correlation, targets);
   if (targets.multiclass() && count(least) < count(0)) {
-    const double along = reliable_rows(held_out_correlation(levels, agreement, random), alone);
-    if (count(along) > count(least)) {
-      least = along;
-      pool.direction = agreed_direction(levels, agreement, random);
+    const double along = held_out_correlation(levels, agreement, random);
+    correlation = std::max(correlation, along);
+    if (count(reliable_rows(along, targets)) > count(least)) {
+      least = reliable_rows(along, targets);
+      pool.direction = agreement.agreed_direction(levels, random);
     }
   }
+  pool.needs_pilot = is_noisy(levels, agreement, correlation);
   const auto first_unreliable =
       std::stable_partition(levels.begin(), levels.end(), has_rows(least));
   pool.levels.assign(first_unreliable, levels.end());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "urwald/data/dataset.hpp"
+#include "urwald/detail/portion.hpp"
 #include "urwald/execution.hpp"
 #include "urwald/model/forest.hpp"
 #include "urwald/train/options.hpp"
@@ -38,6 +39,21 @@ class Trainer {
   /// One tree before pruning, with an answer in every node, and the gains of its splits by node.
   virtual std::pair<TreeDraft, std::vector<double>> draft(std::size_t index,
                                                           const Execution& execution) const = 0;
+
+  /// Grows a few trees of its own on halves of the rows. Measures nothing unless trees are bagged.
+  virtual VarianceRatio variance_ratio(const Execution& execution) const = 0;
+
+  /// Appends what grow() gives. Of the pieces that make up a forest, just one measures the variance
+  /// ratio.
+  void add_trees(Forest& forest, std::size_t first, std::size_t count,
+                 const Execution& execution) const {
+    constexpr std::size_t kLeast = VarianceRatio::kLeastTrees;
+    if (first < kLeast && first + count >= kLeast && forest.sampling.rows > 0) {
+      forest.variance_ratio = variance_ratio(detail::at_step(execution, 0, count));
+    }
+    const auto trees = grow(first, count, execution);
+    forest.trees.insert(forest.trees.end(), trees.begin(), trees.end());
+  }
 };
 
 /// Checks the input and ranks the table. What `data` views must outlive the trainer.
@@ -49,7 +65,7 @@ inline Forest fit(const Dataset& data, const Options& options = {},
                   const Execution& execution = {}) {
   const std::unique_ptr<Trainer> trainer = make_trainer(data, options, execution);
   Forest forest = trainer->blank();
-  forest.trees = trainer->grow(0, options.trees, execution);
+  trainer->add_trees(forest, 0, options.trees, execution);
   return forest;
 }
 

@@ -25,8 +25,7 @@ inline Forest extend(const Trainer& trainer, const Forest& earlier, std::size_t 
     detail::keep_shared_training(forest, earlier);
   }
   forest.trees = earlier.trees;
-  const auto grown = trainer.grow(first, count, execution);
-  forest.trees.insert(forest.trees.end(), grown.begin(), grown.end());
+  trainer.add_trees(forest, first, count, execution);
   return forest;
 }
 
