@@ -115,10 +115,10 @@ class CartGrower final : public Grower {
   /// `frame` becomes the larger child.
   void split(Frame& frame, const Decision& decision, Frame& smaller, const Job& job) {
     const Cut& cut = decision.cut;
-    const RankColumn column =
-        decision.loaded != nullptr ? *decision.loaded : source_->column(frame, decision.feature);
-    const Division division =
-        partitioner_.divide(frame, column, cut.rank, cut.missing_left, smaller);
+    const bool loaded = decision.loaded != nullptr;
+    const RankColumn column = loaded ? *decision.loaded : source_->column(frame, decision.feature);
+    const std::int32_t rank = loaded && decision.has_threshold ? 0 : cut.rank;
+    const Division division = partitioner_.divide(frame, column, rank, cut.missing_left, smaller);
 
     std::vector<TreeDraft::Node>& nodes = job.sapling.tree.nodes;
     const auto first_child = static_cast<std::uint32_t>(nodes.size());
@@ -131,7 +131,7 @@ class CartGrower final : public Grower {
     nodes.emplace_back();
     job.sapling.splits.push_back({cut.gain, frame.node,
                                   decision.has_threshold ? -1 : division.below, division.above,
-                                  column.has_missing});
+                                  decision.has_missing});
 
     smaller.tree = frame.tree;
     smaller.live.assign(frame.live.features());

@@ -6,7 +6,9 @@ struct Decision {
   std::uint32_t feature = 0;
   bool has_threshold = false;  ///< It was drawn, and is not the midpoint of two ranks.
   double threshold = 0;
-  const RankColumn* loaded = nullptr;  ///< The cut's column, until the next one is loaded.
+  bool has_missing = false;
+  /// The cut's column, until the next one is loaded. After a drawn cut, its ranks are the sides.
+  const RankColumn* loaded = nullptr;
 };
 
 /// Draws a node's features and finds the best cut among them.
@@ -67,9 +69,11 @@ class NodeSplitter {
     search_.scan(columns, rules.leaf, best, worker);
     if (!best.found() || best.cut().slot < columns[0].slot) return;
     const std::size_t c = best.cut().slot - columns[0].slot;
-    decision = {best.cut(), columns[c].feature, drawn, 0, nullptr};
-    if (!drawn && columns[c].places.empty()) decision.loaded = &columns[c];
+    const RankColumn& column = columns[c];
+    decision = {best.cut(), column.feature, drawn, 0, column.has_missing};
+    if (column.places.empty()) decision.loaded = &column;
     if (!drawn) return;
+    decision.has_missing = cuts_[c].has_missing;
     decision.threshold = cuts_[c].threshold;
     decision.cut.rank = cuts_[c].rank;
     decision.cut.missing_left = cuts_[c].missing_left;

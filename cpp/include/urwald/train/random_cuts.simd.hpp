@@ -1,6 +1,7 @@
 /// The one candidate that extra trees have for a feature.
 struct RandomCut {
   double threshold;
+  bool has_missing;
   bool missing_left;
   std::int32_t rank = 0;  ///< Divides the node's rows as the threshold does.
 };
@@ -29,7 +30,7 @@ class RandomCutter {
   static constexpr std::size_t kLongScale = 8 * std::size_t{kLandmarkStep};
 
   RandomCut draw(const RankColumn& column, Random& random) const {
-    if (column.low == column.high) return {kInfinity, false};  // Missing or not.
+    if (column.low == column.high) return {kInfinity, true, false};  // Missing or not.
     const Scale& scale = scales_[column.feature];
     const double low = scale[column.low];
     const double high = scale[column.high];
@@ -40,7 +41,7 @@ class RandomCutter {
       const auto rank = column.low + static_cast<std::int32_t>(share * (column.high - column.low));
       threshold = scale.between(rank, rank + 1);
     }
-    return {threshold, (random.next() & 1) != 0};
+    return {threshold, column.has_missing, (random.next() & 1) != 0};
   }
 
   /// The rank of the threshold, or on a long scale that of the last landmark at or below it.
