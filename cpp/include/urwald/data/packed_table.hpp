@@ -62,6 +62,9 @@ class PackedTable {
   std::size_t carried_words() const { return carried_words_; }  ///< The first of a row.
   const char* row(std::size_t position) const { return bytes_.data() + 4 * row_words_ * position; }
 
+  /// Ends the use of row(), for a caller that has copied all the words.
+  void release_rows() { bytes_ = {}; }
+
  private:
   /// Places each field within a word that starts at a multiple of `alignment` bits.
   void lay_out(const std::vector<Feature>& features, std::size_t alignment) {

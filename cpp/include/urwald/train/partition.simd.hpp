@@ -61,3 +61,14 @@ class Partitioner {
   PlaneLayout layout_;
   Buffer<std::uint16_t> sides_;
 };
+
+/// Copies the words of the rows that were drawn, keeping their order.
+inline void keep_drawn(Span<const std::uint32_t> draws, const std::uint32_t* words,
+                       std::uint32_t* to) {
+  for (std::size_t i = 0; i < draws.size(); i += kIntLanes) {
+    const LaneBits drawn = above(load<Ints>(&draws[i]), Ints{}) & first_lanes(draws.size() - i);
+    const Compress pick(drawn);
+    pick(load<Ints>(words + i), to);
+    to += count_lanes(drawn);
+  }
+}

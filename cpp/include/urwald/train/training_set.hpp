@@ -39,10 +39,11 @@ inline std::vector<std::uint32_t> training_order(const Dataset& data, const Bagg
 /// The dataset as trees read it, ranked once for all of them.
 class TrainingSet {
  public:
-  /// `fused` says whether the search reads targets from the frames, or from the dataset.
+  /// `fused` says whether the search reads targets from the frames, or from the dataset. `unit` is
+  /// what a target of 1 in a frame stands for.
   TrainingSet(const Dataset& data, const Bagger& bagger, bool fused, double unit,
               std::size_t features_read, const Execution& execution)
-      : data_(data), rows_(training_order(data, bagger)), features_read_(features_read), unit_(unit) {
+      : data_(data), rows_(training_order(data, bagger)), features_read_(features_read) {
     if (const CellReader cells(data, rows_); SparseTable::suits(cells, execution)) {
       sparse_ = std::make_unique<SparseTable>(cells, execution);
     } else {
@@ -56,12 +57,14 @@ class TrainingSet {
     } else if (fused) {
       layout_.values = layout_.add(2);
     }
+    layout_.words = layout_.add(packed_ ? packed_->carried_words() : 0);
+    fixed_planes_ = layout_.planes;
+    lay_out_rows(unit, execution);
     if (bagger.whole_weights()) {
       layout_.draws = layout_.add(1);
     } else {
       layout_.weights = layout_.add(2);
     }
-    layout_.words = layout_.add(packed_ ? packed_->carried_words() : 0);
   }
 
   std::size_t rows() const { return rows_.size(); }
@@ -79,60 +82,64 @@ class TrainingSet {
 
   /// Fills `root` with the rows of a bag, and returns their weight. `scratch` is the thread's own.
   double plant(const Bag& bag, Frame& root, Buffer<std::uint32_t>& scratch) const {
-    std::uint32_t* const positions = scratch.reserve(rows_.size());
+    const Extent all{0, rows_.size()};
+    const std::size_t stride = all_.stride;
+    std::uint32_t* const draws = scratch.reserve(bag.weights.empty() ? stride : 3 * stride);
     std::size_t count = 0;
-    for (std::uint32_t position = 0; position < rows_.size(); ++position) {
-      positions[count] = position;
-      count += static_cast<std::size_t>(bag.draws[rows_[position]] > 0);
+    std::uint32_t drawn = 0;
+    for (std::size_t i = 0; i < all.count; ++i) {
+      drawn += draws[i] = bag.draws[rows_[i]];
+      count += static_cast<std::size_t>(draws[i] > 0);
     }
+    fill(draws + stride, bag.weights.empty() ? Extent{} : all,
+         [&](std::size_t i) { return bag.weights[rows_[i]]; });
+
     root.allocate(count, layout_);
-    if (layout_.positions != PlaneLayout::kAbsent) {
-      std::copy_n(positions, count, root.plane(layout_.positions));
+    const auto keep_drawn = URWALD_DISPATCH(keep_drawn);
+    const std::uint32_t* const of_bag = bag.weights.empty() ? draws : draws + stride;
+    for (std::size_t p = 0; p < layout_.planes; ++p) {
+      const auto* plane = p < fixed_planes_ ? all_.plane(p) : of_bag + (p - fixed_planes_) * stride;
+      keep_drawn({draws, all.count}, plane, root.plane(p));
     }
     if (packed_) {
-      carry_words(positions, root);
       for (const LevelOrder& order : root.tree->orders) renumber(order, root);
     }
-
-    std::uint32_t* const ids = positions;
-    for (std::size_t i = 0; i < count; ++i) ids[i] = rows_[positions[i]];
-    fill(root, layout_.ids, ids, [](std::uint32_t id) { return id; });
-    fill(root, layout_.labels, ids,
-         [labels = data_.labels, outputs = data_.schema.outputs.size()](std::uint32_t id) {
-           return labels[id * outputs];
-         });
-    fill(root, layout_.values, ids,
-         [&, scale = 1 / unit_](auto id) { return data_.values[id] * scale; });
-    fill(root, layout_.draws, ids, [&](std::uint32_t id) { return bag.draws[id]; });
-    fill(root, layout_.weights, ids, [&](std::uint32_t id) { return bag.weights[id]; });
-    if (!bag.weights.empty()) return std::accumulate(bag.weights.begin(), bag.weights.end(), 0.0);
-    return std::accumulate(root.plane(layout_.draws), root.plane(layout_.draws) + count, 0U);
+    if (bag.weights.empty()) return drawn;
+    return std::accumulate(bag.weights.begin(), bag.weights.end(), 0.0);
   }
 
  private:
-  /// Writes `of(id)` for each row to a plane, or to two if it is a double.
+  /// Writes `of(position)` to a plane, or to two if it is a double.
   template <class Of>
-  static void fill(const Frame& root, std::size_t plane, const std::uint32_t* ids, const Of& of) {
-    if (plane == PlaneLayout::kAbsent) return;
-    std::uint32_t* const to = root.plane(plane);
-    for (std::size_t i = 0, count = root.count, stride = root.stride; i < count; ++i) {
-      const auto value = of(ids[i]);
+  void fill(std::uint32_t* plane, Extent positions, const Of& of) const {
+    for (std::size_t i = positions.first, stride = all_.stride; i < positions.end(); ++i) {
+      const auto value = of(i);
       std::uint32_t halves[sizeof value / 4];
       std::memcpy(halves, &value, sizeof value);
-      for (std::size_t h = 0; h < std::size(halves); ++h) to[h * stride + i] = halves[h];
+      for (std::size_t h = 0; h < std::size(halves); ++h) plane[h * stride + i] = halves[h];
     }
   }
 
-  void carry_words(const std::uint32_t* positions, const Frame& root) const {
-    constexpr std::size_t kRowsAtOnce = 256;
-    for (std::size_t first = 0; first < root.count; first += kRowsAtOnce) {
-      const std::size_t end = std::min(root.count, first + kRowsAtOnce);
-      for (std::size_t w = 0; w < packed_->carried_words(); ++w) {
-        std::uint32_t* const words = root.plane(layout_.words + w);
-        for (std::size_t i = first; i < end; ++i)
-          words[i] = load_word(packed_->row(positions[i]) + 4 * w);
+  /// Fills in the planes that are the same for every tree.
+  void lay_out_rows(double unit, const Execution& execution) {
+    constexpr std::size_t kBlock = 2048;
+    const std::size_t outputs = data_.schema.outputs.size();
+    const double scale = 1 / unit;
+    all_.allocate(rows(), layout_);
+    const Extent all{0, rows()};
+    parallel_for(all.parts(kBlock), execution, [&](std::size_t block, const Worker&) {
+      const auto write = [&](std::size_t plane, const auto& of) {
+        if (plane != PlaneLayout::kAbsent) fill(all_.plane(plane), all.part(block, kBlock), of);
+      };
+      write(layout_.positions, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
+      write(layout_.ids, [&](std::size_t i) { return rows_[i]; });
+      write(layout_.labels, [&](std::size_t i) { return data_.labels[rows_[i] * outputs]; });
+      write(layout_.values, [&](std::size_t i) { return data_.values[rows_[i]] * scale; });
+      for (std::size_t w = 0; layout_.words + w < fixed_planes_; ++w) {
+        write(layout_.words + w, [&](std::size_t i) { return load_word(packed_->row(i) + 4 * w); });
       }
-    }
+    });
+    if (layout_.positions == PlaneLayout::kAbsent) packed_->release_rows();
   }
 
   /// Replaces a categorical feature's levels by their positions in the tree's order.
@@ -150,10 +157,11 @@ class TrainingSet {
   const Dataset& data_;
   std::vector<std::uint32_t> rows_;  ///< The dataset's row at each position.
   std::size_t features_read_;
-  std::unique_ptr<const PackedTable> packed_;  ///< One of these two holds the ranks.
+  std::unique_ptr<PackedTable> packed_;  ///< One of these two holds the ranks.
   std::unique_ptr<const SparseTable> sparse_;
   PlaneLayout layout_;
-  double unit_;  ///< What a target of 1 in a frame stands for.
+  Frame all_;  ///< Every row, in the first `fixed_planes_`; the planes after those are a bag's.
+  std::size_t fixed_planes_ = 0;
 };
 
 }  // namespace urwald::detail
