@@ -36,7 +36,9 @@ def _text_of(key: Key) -> str:
 
 
 def _as_float32(number: float) -> float:
-    return ctypes.c_float(number).value if abs(number) < 2**128 else math.nan
+    """NaN for a finite number that float32 cannot hold."""
+    rounded = ctypes.c_float(number).value
+    return rounded if math.isinf(rounded) == math.isinf(number) else math.nan
 
 
 def _with_keys(cells: Cells) -> Cells:

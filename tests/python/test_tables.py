@@ -209,8 +209,8 @@ def test_a_constraint_finds_a_column_whose_label_is_a_number():
 @pytest.mark.parametrize("hold", [np.asarray, pd.DataFrame, pl.DataFrame, sp.csr_array])
 @pytest.mark.parametrize("dtypes", [(np.float32, np.float64), (np.float64, np.float32)])
 def test_levels_match_across_float32_and_float64(dtypes, hold, rows):
-    labels = np.arange(200) % 5
-    X = np.array([0.1, 1 / 3, 0.1 * 3 * 10, -7.7e-9, 2])[labels, None]
+    labels = np.arange(200) % 6
+    X = np.array([0.1, 1 / 3, 0.1 * 3 * 10, -7.7e-9, 2, np.inf])[labels, None]
     tree = DecisionTreeClassifier(categorical_features=[0]).fit(hold(X.astype(dtypes[0])), labels)
     assert_array_equal(tree.predict(hold(X[:rows].astype(dtypes[1]))), labels[:rows])
 
@@ -222,6 +222,7 @@ def test_levels_match_across_float32_and_float64(dtypes, hold, rows):
         ([0.5, 0.1], 0.5 + 1e-12),  # Neither side was float32.
         ([0.1, 0.1 + 1e-12], float(np.float32(0.1))),  # Either would do.
         ([0.5, 1], 1e300),
+        ([0.5, np.inf], 1e300),
     ],
 )
 def test_a_number_that_is_only_near_a_level_is_new(levels, new):
