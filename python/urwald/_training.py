@@ -42,9 +42,8 @@ def read_job(
         reader, table = read_table(X, estimator.categorical_features)
     else:
         reader, table = earlier.reader, earlier.table(X)
-    chosen = chosen_columns(estimator.categorical_features, reader.names, table.columns)
-    choice = {} if chosen is None else {_CHOICE_KEY: str(sorted(chosen))}
-    if earlier is not None and choice.get(_CHOICE_KEY) != earlier.forest.metadata.get(_CHOICE_KEY):
+    metadata = input_metadata(X, reader, table, estimator.categorical_features)
+    if earlier and metadata.get(_CHOICE_KEY) != earlier.forest.metadata.get(_CHOICE_KEY):
         _require_same_kinds(reader, X, estimator.categorical_features)
     target, is_column = target_matrix(y, table.rows)
     if is_column and not estimator._single_tree:
@@ -64,7 +63,16 @@ def read_job(
         schema = Schema(Task.regression, reader.features, [Output()] * target.shape[1])
         classes = []
         dataset = Dataset(table, schema, None, finite_numbers(target, "y"), weights, groups)
-    return Job(dataset, reader, classes, earlier, _input_dtype(X, table) | choice)
+    return Job(dataset, reader, classes, earlier, metadata)
+
+
+def input_metadata(
+    X: Any, reader: TableReader, table: Table, categorical_features: Any
+) -> dict[str, str]:
+    """What a forest remembers of how `X` was read, for exports and warm starts."""
+    chosen = chosen_columns(categorical_features, reader.names, table.columns)
+    choice = {} if chosen is None else {_CHOICE_KEY: str(sorted(chosen))}
+    return _input_dtype(X, table) | choice
 
 
 def _require_same_kinds(first: TableReader, X: Any, categorical_features: Any) -> None:

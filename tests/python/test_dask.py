@@ -19,10 +19,10 @@ from sklearn.metrics import roc_auc_score
 import urwald
 from urwald._nodes import read_nodes
 from urwald.dask import _windows
-from urwald.dask._layout import widest_layout
+from urwald.dask._layout import Layout, widest_layout
 from urwald.dask._narrowing import Parcel, narrowed
 from urwald.dask._partitions import Rows
-from urwald.dask._survey import Survey, survey
+from urwald.dask._survey import Survey, blank_model, survey
 
 MEMORY_LIMIT = 600_000_000
 FOR_A_BUSY_MACHINE = {
@@ -183,6 +183,28 @@ def test_windows_of_shards_overlap_and_score_only_rows_they_lack(client):
     for wrong in ({"shards_per_tree": 2}, {"shards": 2, "shards_per_tree": 2}):
         with pytest.raises(ValueError, match="shards_per_tree"):
             urwald.dask.fit(forest, lazy(X), Y, **wrong)
+
+
+def test_a_warm_start_knows_which_columns_the_shards_took_for_categories(client):
+    table = np.c_[X, Y]
+    forest = urwald.dask.fit(classifier(categorical_features=[4]), lazy(table), Y)
+    forest.set_params(n_estimators=21, warm_start=True, categorical_features="from_dtype")
+    with pytest.raises(ValueError, match="makes column 4 numeric"):
+        forest.fit(table, Y)
+
+
+def test_a_task_that_is_repeated_on_other_threads_grows_the_same_trees(monkeypatch):
+    rows = Rows(X, Y, None, None, None)
+    blank = blank_model([survey(rows, 0, classifier())], classifier()._task)
+    grower = _windows.WindowGrower(classifier(), blank, 0, Layout(2), most_threads=2)
+    monkeypatch.setattr(_windows, "_NEGLIGIBLE_BYTES", 0)
+    monkeypatch.setattr(_windows, "MODEL_BYTES_PER_ROW", 0)
+
+    def grow(threads):
+        monkeypatch.setattr(_windows, "worker_threads", lambda _: threads)
+        return grower.grow([rows], range(40))
+
+    assert grow(1) == grow(2)
 
 
 def test_trees_that_overfill_a_task_are_left_to_the_next(client):

@@ -44,9 +44,10 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, layout: Layout
             f"X is dealt into {layout.shards} shards and a tree sees only {layout.width}, so "
             f"n_estimators={len(trees)} leaves {1 - used / layout.shards:.0%} of the rows unused",
         )
-    grower = WindowGrower(template, blank, _parameters.seed(estimator.random_state), layout)
+    seed = _parameters.seed(estimator.random_state)
+    grower = WindowGrower(template, blank, seed, layout, threads)
     starts = np.cumsum([0] + [found.rows for found in surveys[:-1]]).tolist()
-    how = layout.shards, used, grower.seed, estimator._task is Task.classification
+    how = layout.shards, used, seed, estimator._task is Task.classification
     hands = [
         delayed(deal, nout=used)(part, start, *how)
         for part, start in zip(parts, starts, strict=True)
@@ -56,7 +57,7 @@ def fit_on_shards(estimator: BaseForest, rows: Rows, client: Any, layout: Layout
 
     with progress(estimator.verbose, "Growing trees") as report:
         grown, forest = grow_windows(grower, pieces, trees, client, report)
-    forest = forest.with_metadata(dict(max(found.metadata for found in surveys)))
+    forest = forest.with_metadata(blank.forest.metadata)
     fitted = Fitted(_aggregation.with_policies(forest, *_aggregation.policies_of(estimator)))
     fitted.adopt(blank.reader, blank.classes)
     if estimator.oob_score:

@@ -15,7 +15,7 @@ from urwald._fitted import Fitted
 from urwald._labels import learn_labels, output_of
 from urwald._tables import TableReader, read_table
 from urwald._targets import distinct_values, finite_numbers, target_matrix, weights_by_row
-from urwald._training import _input_dtype
+from urwald._training import input_metadata
 from urwald.dask._partitions import Rows
 
 _SAMPLED_ROWS = 1024
@@ -57,7 +57,7 @@ def _read(part: Rows, template: BaseForest) -> Survey:
         tuple(reader.features),
         target.shape[1],
         tuple(learn_labels(target)[0]) if template._task is Task.classification else (),
-        tuple(_input_dtype(part.X, table).items()),
+        tuple(input_metadata(part.X, reader, table, template.categorical_features).items()),
         0 if is_sparse else table.rows * _coarse_columns(table),
     )
 
@@ -84,7 +84,8 @@ def blank_model(surveys: list[Survey], task: Task) -> Fitted:
     ]
     outputs = list(map(_with_even_prior, classes)) or [Output()] * surveys[0].outputs
     width = sum(map(len, classes)) or len(outputs)
-    model = Fitted(_core.exchange.assemble(Schema(task, features, outputs), width, "", []))
+    forest = _core.exchange.assemble(Schema(task, features, outputs), width, "", [])
+    model = Fitted(forest.with_metadata(dict(max(found.metadata for found in surveys))))
     model.adopt(TableReader(features), classes)
     return model
 

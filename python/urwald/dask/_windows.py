@@ -29,9 +29,13 @@ class WindowGrower:
     blank: Fitted
     seed: int
     layout: Layout
+    most_threads: int  # Of any worker.
 
     def grow(self, pieces: list[Rows], trees: range) -> list[bytes]:
-        """Models of the first of these trees: of all, unless they would take too much memory."""
+        """Models of the first of these trees: of all, unless they would take too much memory.
+
+        Dask may repeat the call on another worker, which must then stop at the same tree.
+        """
         rows = concatenate(pieces)
         if rows.X.shape[0] == 0:
             raise ValueError(f"X has too few rows or groups for {self.layout.shards} shards")
@@ -43,7 +47,8 @@ class WindowGrower:
         trainer = Trainer(job.dataset, options, threads, None)
         room = max(MODEL_BYTES_PER_ROW * job.dataset.table.rows, _NEGLIGIBLE_BYTES)
         models = []
-        for some in tree_ranges(trees, math.ceil(len(trees) / (_TREES_PER_THREAD * threads))):
+        batches = math.ceil(len(trees) / (_TREES_PER_THREAD * self.most_threads))
+        for some in tree_ranges(trees, batches):
             models.append(grow_range(trainer, some, threads))
             if (room := room - len(models[-1])) < 0:
                 break
