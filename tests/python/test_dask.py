@@ -19,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 import urwald
 from urwald._nodes import read_nodes
 from urwald.dask import _windows
+from urwald.dask._dealing import deal
 from urwald.dask._layout import Layout, widest_layout
 from urwald.dask._narrowing import Parcel, narrowed
 from urwald.dask._partitions import Rows
@@ -183,6 +184,25 @@ def test_windows_of_shards_overlap_and_score_only_rows_they_lack(client):
     for wrong in ({"shards_per_tree": 2}, {"shards": 2, "shards_per_tree": 2}):
         with pytest.raises(ValueError, match="shards_per_tree"):
             urwald.dask.fit(forest, lazy(X), Y, **wrong)
+
+
+def test_a_class_with_one_row_in_each_partition_reaches_every_shard():
+    labels = np.arange(80) == 0
+    part = Rows(X[:80], labels, None, None, None)
+    hands = [deal(part, 80 * i, shards=8, wanted=8, seed=0, by_class=True) for i in range(200)]
+    rare = np.sum([[piece.y.sum() for piece in hand] for hand in hands], axis=0)
+    assert rare.min() > 10  # of 25
+
+
+def test_shards_on_which_the_score_is_undefined_do_not_hide_the_others(client):
+    table = X + 100 * (np.arange(1200) < 5)[:, None]
+    forest = classifier(oob_score="roc_auc")
+    urwald.dask.fit(forest, lazy(table), np.arange(1200) < 5, shards=8, shards_per_tree=7)
+    assert forest.oob_score_ == 1
+    weights = np.arange(1200) < 6  # Some shards weigh nothing.
+    forest = classifier(oob_score=True)
+    urwald.dask.fit(forest, lazy(X), Y, sample_weight=weights, shards=8, shards_per_tree=7)
+    assert forest.oob_score_ == 1
 
 
 def test_a_warm_start_knows_which_columns_the_shards_took_for_categories(client):

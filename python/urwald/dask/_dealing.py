@@ -25,12 +25,15 @@ def deal(
         names, index = distinct_values(as_array(part.groups, "groups").ravel(), "groups")
         shard: Array = np.array([_hash(name, seed) % shards for name in names], np.int64)[index]
     else:
-        order = np.random.default_rng([seed, rows_before]).permutation(count)
+        random = np.random.default_rng([seed, rows_before])
+        order, first = random.permutation(count), rows_before
         if by_class and count:
             labels = learn_labels(target_matrix(part.y, count)[0])[1]
             order = order[np.argsort(labels[order, 0], kind="stable")]
+            if count >= shards:  # Or equal partitions would all give a rare class to one shard.
+                first = int(random.integers(shards))
         shard = np.empty(count, dtype=np.int64)
-        shard[order] = (rows_before + np.arange(count)) % shards
+        shard[order] = (first + np.arange(count)) % shards
     by_shard = np.argsort(shard, kind="stable")
     ends = np.bincount(shard, minlength=shards).cumsum()
     return [part.take(index) for index in np.split(by_shard, ends)[:wanted]]

@@ -29,7 +29,7 @@ def score_shard(
 ) -> ShardScore:
     """Runs on a worker, with all its threads."""
     X, y, sample_weight, _, data = concatenate(pieces)
-    if X.shape[0] == 0:
+    if X.shape[0] == 0 or (sample_weight is not None and not np.any(sample_weight)):
         return ShardScore(0, 0, 0)
     forest: Any = copy.copy(template).set_params(n_jobs=worker_threads(template), verbose=0)
     parts = [_core.io.from_bytes(model, forest.n_jobs) for models in others for model in models]
@@ -66,6 +66,11 @@ def score_shard(
 def summary_of(estimator: BaseForest, forest: Forest, scores: list[ShardScore]) -> _oob.OobResult:
     """The shards' figures, averaged. Nothing is gathered by row, and a curve has only its end."""
     weights = [shard.weight for shard in scores]
-    _, score, error = np.average(scores, axis=0, weights=weights)
+    error = np.average([shard.error for shard in scores], weights=weights)
+    # A shard that lacks a rare class has no AUC, say.
+    scored = [shard for shard in scores if shard.weight and not np.isnan(shard.score)]
+    score = np.nan
+    if scored:
+        score = np.average([s.score for s in scored], weights=[s.weight for s in scored])
     curve = np.array([error] if forest.estimates_target else [])
     return _oob.OobResult(_oob._policies(estimator), np.empty(0), float(score), curve)
