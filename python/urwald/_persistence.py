@@ -80,7 +80,7 @@ class Persistent(PicklesByName):
         forest = self._described_forest()
         if extras:
             forest = _core.io.attach(forest, _EXTRAS, _plain_data.encode(extras))
-        _core.io.save(forest, path, self._threads())
+        _core.io.save(forest, os.fspath(path), self._threads())
 
     def __getstate__(self: Any) -> dict[str, Any]:
         state = dict(self.__dict__)
@@ -187,7 +187,7 @@ def load(path: str | os.PathLike[str]) -> BaseForest:
     """
     from urwald._estimators import from_forest
 
-    forest, extras = _core.io.detach(_core.io.load(path, 0), _EXTRAS)
+    forest, extras = _core.io.detach(_core.io.load(os.fspath(path), 0), _EXTRAS)
     estimator = from_forest(forest)
     if extras is not None:
         estimator._model().extras.update(_plain_data.decode(extras))

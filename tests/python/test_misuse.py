@@ -1,5 +1,7 @@
 """Slips that must neither pass unnoticed nor change a fitted model."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -29,3 +31,9 @@ def test_times_as_labels_are_found_in_class_weight():
     days = np.array(["2020-01-01", "2020-01-02"], dtype="M8[ns]")
     tree = urwald.DecisionTreeClassifier(class_weight={days[1]: 3}).fit([[0], [0]], days)
     assert tree.predict_proba([[0]]).tolist() == [[0.25, 0.75]]
+
+
+def test_a_model_file_needs_a_path():
+    for call in (urwald.DecisionTreeRegressor().fit([[0]], [0]).save, urwald.load):
+        with pytest.raises(TypeError, match="PathLike object, not BytesIO"):
+            call(io.BytesIO())
