@@ -22,7 +22,8 @@ def _values_at(columns: Columns, j: int, rows: list[int]) -> list[Any]:
     if isinstance(source, np.ndarray):
         return list(source[rows, j])
     if isinstance(source, nw.DataFrame):
-        return source[rows, j].to_list()
+        assert columns.names is not None
+        return source.get_column(columns.names[j])[rows].to_list()
     return source.iloc[rows, j].tolist()  # type: ignore[no-any-return]
 
 
@@ -106,10 +107,12 @@ def write(columns: Columns, fills: Fills, order: list[int]) -> Any:
         filled = [_polars_column(library, native.to_series(j), *fills[j]) for j in fills]
         return native.with_columns(filled)[:, order]
     if library is not None and source.implementation.is_pyarrow():
+        arrays = native.columns
         for j, (rows, values) in fills.items():
-            column = _arrow_column(library, native.column(j), rows, values)
-            native = native.set_column(j, native.field(j).with_type(column.type), column)
-        return native.select(order)
+            arrays[j] = _arrow_column(library, arrays[j], rows, values)
+        fields = [native.field(j).with_type(arrays[j].type) for j in order]
+        schema = library.schema(fields, native.schema.metadata)
+        return library.Table.from_arrays([arrays[j] for j in order], schema=schema)
     frame = native.copy()
     for j, (rows, values) in fills.items():
         frame.isetitem(j, _pandas_column(frame.iloc[:, j], rows, values))
