@@ -136,6 +136,11 @@ def native_numbers(array: Array) -> Array:
     return array.astype(native if native in NATIVE_DTYPES else np.float64)
 
 
+def may_be_rounded(array: Array) -> bool:
+    """Whether integers that became these doubles may have changed. As levels they must not."""
+    return array.dtype == np.float64 and bool((np.abs(array) >= 2**53).any())
+
+
 def sorted_distinct(array: Array) -> tuple[Array, Array]:
     """The distinct values of a vector that holds no objects, and each row's index among them."""
     codes, first_rows = distinct_items(array)

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from urwald._cells import Array, Cells, array_cells
+from urwald._cells import Array, Cells, array_cells, may_be_rounded
 from urwald._series import series_cells, text_objects
 
 # Below this many cells a copy costs less than looking at each column of a frame.
@@ -47,13 +47,15 @@ class _NarwhalsColumns(Columns):
     def cells(self, j: int) -> Cells:
         assert self.names is not None
         column = self.source.to_native()[self.names[j]]
-        if self._are_plain[j]:  # Wrapping each of thousands of columns would take seconds.
-            return array_cells(column.to_numpy())
+        if self._dtypes[j] in _PLAIN:  # Wrapping each of thousands of columns would take seconds.
+            array = column.to_numpy()
+            if self._dtypes[j] is nw.Float64 or not may_be_rounded(array):
+                return array_cells(array)
         return series_cells(column)
 
     @cached_property
-    def _are_plain(self) -> list[bool]:
-        return [type(dtype) in _PLAIN for dtype in self.source.schema.values()]
+    def _dtypes(self) -> list[type]:
+        return list(map(type, self.source.schema.values()))
 
     def rows(self) -> Sequence[Sequence[Any]]:
         if self.source.implementation.is_pyarrow():  # narwhals would make a scalar of each cell.
@@ -104,6 +106,8 @@ def columns_of(X: Any) -> Columns:
     if (pandas := sys.modules.get("pandas")) and isinstance(X, pandas.DataFrame):
         return _PandasColumns(X)
     if not isinstance(X, np.ndarray | list):
+        if (pyarrow := sys.modules.get("pyarrow")) and isinstance(X, pyarrow.RecordBatch):
+            X = pyarrow.Table.from_batches([X])  # The only form that narwhals takes.
         frame = nw.from_native(X, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             return _NarwhalsColumns(frame)
@@ -122,10 +126,12 @@ def columns_of(X: Any) -> Columns:
 
 
 def as_array(values: Any, name: str) -> Array:
-    """A plain NumPy array in which masked cells are missing and numbers never become text."""
+    """A plain NumPy array in which masked cells are missing, and numbers keep their values."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         if values.dtype.kind in "fiub":
-            return np.where(values.mask, np.nan, values.data)
+            numbers = np.where(values.mask, np.nan, values.data)
+            if values.dtype.kind == "f" or not may_be_rounded(numbers):
+                return numbers
         missing: Any = values.dtype.type("NaT") if values.dtype.kind in "Mm" else None
         return np.where(values.mask, missing, values.data)
     if (text := text_objects(values)) is not None:
@@ -134,9 +140,10 @@ def as_array(values: Any, name: str) -> Array:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from error
-    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+    if isinstance(values, list | tuple) and (array.dtype.kind == "U" or may_be_rounded(array)):
         objects = np.asarray(values, dtype=object)
-        if not all(isinstance(value, str) for value in objects.flat):
+        kept = str if array.dtype.kind == "U" else float
+        if not all(isinstance(value, kept) for value in objects.flat):
             return objects
     return array
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from urwald._cells import Array, Cells, array_cells, coded_cells, factorize
+from urwald._cells import Array, Cells, array_cells, coded_cells, factorize, may_be_rounded
 from urwald._core.model import FeatureKind
 
 # Below this many rows Python hashes a column before polars has planned its query.
@@ -30,9 +30,13 @@ def series_cells(native: Any) -> Cells:
     series = nw.from_native(native, series_only=True)
     if series.dtype.is_nested():
         raise TypeError(f"each cell must be one value, but the type is {series.dtype}")
-    if series.dtype in (nw.Int128, nw.UInt128):
-        series = series.cast(nw.Float64)
-    return array_cells(series.to_numpy())
+    # NumPy gets the bare bytes of Arrow's extension types, such as UUIDs.
+    if not (series.dtype == nw.Unknown and series.implementation.is_pyarrow()):
+        is_wide = series.dtype in (nw.Int128, nw.UInt128)
+        array = (series.cast(nw.Float64) if is_wide else series).to_numpy()
+        if not (series.dtype.is_integer() and may_be_rounded(array)):
+            return array_cells(array)
+    return array_cells(np.fromiter(series.to_list(), object, len(series)))
 
 
 def text_objects(values: Any) -> Array | None:

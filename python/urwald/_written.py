@@ -9,8 +9,10 @@ from urwald._warnings import warn
 _TRUTHS = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:.*)?")
 _NUMBER = re.compile(
-    r"\s*\(?[-+\u2212]?[$€£]?\s?[-+\u2212]?\d[\d.,'\s\u2019]*([eE][-+]?\d+)?\s?[%$€£-]?\)?\s*"
+    r"(?!(?!\d+(\.\d{3})+$)\d{1,3}(\.\d{1,3}){3}$)"  # Not 10.0.0.1, but 1.000.000.000.
+    r"\s*\(?[-+\u2212]?[$€£]?\s?[-+\u2212]?\d[\d.,'\s\u2019]*+([eE][-+]?\d+)?\s?[%$€£-]?\)?\s*"
 )
+_AMOUNT = re.compile(r"0|[1-9][0-9]*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"""\s*( YEAR [-/.] \d\d? [-/.] \d\d? | \d\d? [-/.] \d\d? [-/.] YEAR | \d\d?/\d\d?/\d\d
@@ -21,6 +23,7 @@ _DATE = re.compile(
 _GAPS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
 _ADVICE = "If they are categories, name it in categorical_features or give it a categorical dtype"
 _FEW_VALUES = 5  # Fewer distinct values lose little by having no order.
+_FEW_CODES = 32  # Up to here each level is learned by itself, however small it is.
 
 
 def number_in(text: str) -> int | float | None:
@@ -49,9 +52,14 @@ def plain_spelling(text: str) -> str:
 def check_is_text(name: str, levels: list[str]) -> None:
     """Catch what a reader left as text and would go wrong unnoticed as categories."""
     gaps = [level for level in levels if level.strip().lower() in _GAPS]
-    values = [level for level in levels if level not in gaps]
+    values = [level for level in levels if level.strip().lower() not in _GAPS]
     if len(values) >= _FEW_VALUES:
         _refuse_dates_and_numbers(values, gaps)
+    if len(values) > _FEW_CODES and _are_amounts(values):
+        warn(
+            f"Column {name!r} holds whole numbers as text, such as {values[0]!r}, which are taken "
+            f"as levels without an order. If they are amounts, convert it to numbers. {_ADVICE}."
+        )
     seen: dict[str, str] = {}
     for value in values:
         if (twin := seen.setdefault(plain_spelling(value), value)) is not value:
@@ -60,6 +68,11 @@ def check_is_text(name: str, levels: list[str]) -> None:
                 "levels. If they are one, strip the spaces or normalise the Unicode.",
             )
             return
+
+
+def _are_amounts(values: list[str]) -> bool:
+    """Codes, such as postcodes, have one length or leading zeros; amounts have neither."""
+    return all(map(_AMOUNT.fullmatch, values)) and len(set(map(len, values))) > 1
 
 
 def _refuse_dates_and_numbers(values: list[str], gaps: list[str]) -> None:

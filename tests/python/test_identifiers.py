@@ -1,0 +1,48 @@
+"""Columns of ids and codes keep their levels apart, and amounts do not pass for them."""
+
+import uuid
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import urwald
+
+IDS = [None if i % 6 == 0 else 2**60 + i % 6 for i in range(60)]
+ID_TABLES = {
+    "pandas": lambda ids: pd.DataFrame({"k": pd.array(ids, dtype="Int64")}),
+    "pandas on arrow": lambda ids: pd.DataFrame({"k": pd.array(ids, dtype="uint64[pyarrow]")}),
+    "polars": lambda ids: pl.DataFrame({"k": ids}),
+    "128 bits": lambda ids: pl.DataFrame({"k": pl.Series(ids, dtype=pl.Int128)}),
+    "pyarrow": lambda ids: pa.table({"k": ids}),
+    "masked": lambda ids: np.ma.masked_equal([[k or 0] for k in ids], 0),
+    "list": lambda ids: [[k or np.nan] for k in ids],
+    "uuid": lambda ids: pa.table({"k": [k and uuid.UUID(int=k) for k in ids]}),
+    "uuid in pandas": lambda ids: ID_TABLES["uuid"](ids).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.parametrize("kind", ID_TABLES)
+def test_long_ids_stay_apart_beside_a_gap(kind):
+    make, y = ID_TABLES[kind], np.arange(60) % 6
+    tree = urwald.DecisionTreeClassifier(categorical_features=[0]).fit(make(IDS), y)
+    for rows in (slice(60), slice(6), slice(1, 6)):
+        assert np.array_equal(tree.predict(make(IDS[rows])), y[rows])
+    if not kind.startswith("uuid"):
+        as_numbers = urwald.DecisionTreeClassifier().fit(make(IDS), y > 0)
+        assert np.array_equal(as_numbers.predict(make(IDS)), y > 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_amounts_left_as_text_are_pointed_out_and_codes_are_not():
+    forest, y = urwald.DecisionTreeRegressor, np.arange(200)
+    amounts = pd.DataFrame({"n": [str(7 * i) for i in range(200)]})
+    with pytest.warns(UserWarning, match="'n' holds whole numbers as text"):
+        forest().fit(amounts, y)
+    forest(categorical_features=["n"]).fit(amounts, y)
+    for code in ("{:05}", "1{:04}", "10.0.{}.1"):
+        forest().fit(pd.DataFrame({"n": map(code.format, range(200))}), y)
+    with pytest.raises(ValueError, match="numbers as text"):
+        forest().fit(pd.DataFrame({"n": map("1.000.{:03}.000".format, range(200))}), y)
