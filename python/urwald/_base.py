@@ -12,11 +12,12 @@ from urwald._class_weights import weigh_classes
 from urwald._core.model import Dataset, Forest, Table, Task
 from urwald._core.train import Options, Trainer
 from urwald._fitted import Fitted
-from urwald._labels import accuracy
 from urwald._persistence import Persistent
 from urwald._prediction import ClassifierPredictions, RegressorPredictions
 from urwald._progress import progress
+from urwald._scores import Metric, accuracy, r_squared, score
 from urwald._stored_parameters import encode
+from urwald._targets import warn_if_reordered
 from urwald._training import Job
 from urwald._warnings import warn
 
@@ -83,6 +84,9 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         _oob.check_before_fit(self)
         earlier = self.__dict__.get("_fitted") if self.warm_start else None
         job = _training.read_job(self, X, y, sample_weight, groups, earlier)
+        warn_if_reordered(
+            X, y=y, sample_weight=sample_weight, groups=groups, criterion_data=criterion_data
+        )
         # A warm start goes on with the seed that it began with, as one longer fit would.
         if earlier is not None and not _parameters.is_int(self.random_state):
             seed = earlier.forest.seed
@@ -154,12 +158,14 @@ class BaseForest(Persistent, MultiOutputMixin, BaseEstimator):
         description = json.dumps({"class": kind.__name__, "parameters": parameters})
         return forest.with_metadata({PARAMETERS_KEY: description})
 
-    def _require_default_score(self) -> None:
+    def _score(self, metric: Metric, X: Any, y: Any, sample_weight: Any) -> float:
         if not (forest := self._forest).estimates_target:
             raise ValueError(
                 f"the criterion {forest.criterion!r} chooses the leaf values, so predictions need "
                 "not estimate y and have no default score: apply a metric, or pass scoring="
             )
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
+        return score(metric, y, self.predict(X), sample_weight)
 
     def _model(self) -> Fitted:
         try:
@@ -233,8 +239,7 @@ class ForestClassifier(ClassifierPredictions, ClassifierMixin, BaseForest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the weighted share of the rows whose labels are all predicted right."""
-        self._require_default_score()
-        return accuracy(y, self.predict(X), sample_weight)
+        return self._score(accuracy, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -249,5 +254,4 @@ class ForestRegressor(RegressorPredictions, RegressorMixin, BaseForest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the weighted R² of the predictions, averaged over the outputs."""
-        self._require_default_score()
-        return float(super().score(X, y, sample_weight))
+        return self._score(r_squared, X, y, sample_weight)

@@ -10,7 +10,7 @@ from urwald._core.model import Dataset, Forest, Schema, Table, Task
 from urwald._labels import classes_of, known_labels, survives_as_text
 from urwald._node_numbers import NodeNumbers
 from urwald._tables import TableReader
-from urwald._targets import finite_numbers, read_weights, target_matrix
+from urwald._targets import finite_numbers, read_weights, target_matrix, warn_if_reordered
 
 
 class Fitted:
@@ -76,6 +76,7 @@ class Fitted:
         """Rows with their targets, checked against the forest's features and classes."""
         table = self.table(X)
         target, _ = target_matrix(y, table.rows)
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
         return self.dataset_of(table, target, read_weights(sample_weight, table.rows))
 
     def dataset_of(

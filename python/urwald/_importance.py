@@ -11,6 +11,7 @@ import numpy as np
 
 from urwald import _core, _parameters, plot
 from urwald._cells import Array
+from urwald._column_choices import ColumnFinder
 from urwald._inspection import column_names, model_of
 from urwald._progress import progress
 from urwald._tree_metric import tree_metric
@@ -155,18 +156,12 @@ def _read_groups(groups: Any, columns: list[str]) -> tuple[list[str], list[list[
     """The groups' names, and their columns as indices; none of these if each column is alone."""
     if groups is None:
         return columns, []
-    position = {name: j for j, name in enumerate(columns)}
-
-    def index(column: Any) -> int:
-        j = int(column) if _parameters.is_int(column) else position.get(column, -1)
-        if not 0 <= j < len(columns):
-            raise ValueError(f"groups has {column!r}, which is not a column of X")
-        return j
+    finder = ColumnFinder("groups", columns, len(columns))
 
     def indices(group: Any) -> list[int]:
         if isinstance(group, str) or not isinstance(group, Iterable):
             group = [group]
-        return [index(column) for column in group]
+        return [finder.index(column) for column in group]
 
     named = isinstance(groups, Mapping)
     members = [indices(group) for group in (groups.values() if named else groups)]

@@ -21,7 +21,7 @@ from urwald._parameters import InvalidParameterError, is_int
 from urwald._persistence import PicklesByName, check_pickle_version
 from urwald._progress import progress
 from urwald._tables import TableReader, read_table
-from urwald._targets import finite_numbers, read_weights, target_matrix
+from urwald._targets import finite_numbers, read_weights, target_matrix, warn_if_reordered
 from urwald._training import count_features
 
 _MOST_NUMBERED_CLASSES = 32
@@ -118,6 +118,7 @@ class ForestImputer(PicklesByName, OneToOneFeatureMixin, TransformerMixin, BaseE
         method = Imputation[self.method]
         target = y if method is Imputation.proximity else None
         dataset = _dataset(table, reader, target, read_weights(sample_weight, table.rows))
+        warn_if_reordered(X, y=target, sample_weight=sample_weight)
         settings = method, self.max_iter, float(self.tol), self._forest_options(dataset)
         with progress(self.verbose, "Imputing") as report:
             imputer = Imputer(dataset, *settings, _parameters.threads(self.n_jobs), report)

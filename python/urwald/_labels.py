@@ -3,13 +3,12 @@
 import datetime as dt
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
 from urwald._cells import Array, checked_texts
 from urwald._core.model import MAX_CLASSES, Output, check_limit
-from urwald._targets import distinct_values, read_weights, refuse_first, target_matrix
+from urwald._targets import distinct_values, refuse_first
 
 _PARSERS: dict[str, Callable[[str], object]] = {
     "date": dt.date.fromisoformat,
@@ -25,13 +24,14 @@ def learn_labels(y: Array) -> tuple[list[Array], Array]:
     for k in range(y.shape[1]):
         distinct, labels[:, k] = distinct_values(y[:, k], "y")
         if distinct.dtype.kind == "f":
-            _refuse_fractions(distinct)
+            refuse_fractions(distinct)
         classes.append(distinct)
         check_limit(total := total + len(distinct), MAX_CLASSES, "classes in y")
     return classes, labels
 
 
-def _refuse_fractions(labels: Array) -> None:
+def refuse_fractions(labels: Array) -> None:
+    """Floats with a fraction are a target for regression."""
     if (fractions := labels[labels % 1 != 0]).size:
         raise ValueError(
             f"Unknown label type: continuous. y has values such as {fractions[0]}; use a "
@@ -51,25 +51,6 @@ def known_labels(y: Array, classes: Sequence[Array]) -> Array:
         labels[:, k] = np.array([index.get(v, index.get(text, -1)) for v, text in pairs])[codes]
     refuse_first(labels < 0, y, "y", "that is not among the classes of the fitted forest")
     return labels
-
-
-def accuracy(y: Any, predicted: Array, sample_weight: Any) -> float:
-    """The share of right rows. scikit-learn's metric takes neither all labels nor all outputs."""
-    truth, _ = target_matrix(y, len(predicted))
-    if not len(truth):
-        raise ValueError("a score needs at least 1 row, and X has 0")
-    predicted = predicted.reshape(len(predicted), -1)
-    if truth.shape != predicted.shape:
-        raise ValueError(f"y has {truth.shape[1]} outputs, but the forest has {predicted.shape[1]}")
-    right = np.ones(len(truth), dtype=bool)
-    for given, found in zip(truth.T, predicted.T, strict=True):
-        distinct, codes = distinct_values(given, "y")
-        if isinstance(distinct[0], str) != isinstance(found[0], str) and not (given == found).any():
-            raise ValueError(f"y has labels like {distinct[0]!r}, but the forest {found[0]!r}")
-        if found.dtype.kind != "O" and distinct.dtype.kind == "f":
-            _refuse_fractions(distinct)
-        right &= distinct[codes] == found
-    return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 
 
 def survives_as_text(classes: Array) -> bool:

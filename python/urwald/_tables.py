@@ -10,6 +10,7 @@ import scipy.sparse
 
 from urwald._cells import NATIVE_DTYPES, Array, array_cells, key_of, native_numbers
 from urwald._codecs import TIME_TYPES, Codec, learn_feature
+from urwald._column_choices import chosen_columns
 from urwald._core.model import MAX_COLUMNS, MAX_ROWS, Feature, FeatureKind, Table, check_limit
 from urwald._frames import Columns, columns_of, require_matrix
 from urwald._warnings import warn
@@ -195,27 +196,6 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
 
 def _is_sparse(X: Any) -> bool:
     return not isinstance(X, np.ndarray) and scipy.sparse.issparse(X)
-
-
-def chosen_columns(choice: Any, names: list[str] | None, width: int) -> set[int] | None:
-    """The columns that `categorical_features` names; None if it leaves that to the dtypes."""
-    if isinstance(choice, str) and choice == "from_dtype":
-        return None
-    items = [] if choice is None else [key_of(item) for item in choice]
-    if items and all(isinstance(item, bool) for item in items):
-        if len(items) != width:
-            raise ValueError(
-                f"categorical_features is a mask of {len(items)} entries, but X has {width} columns"
-            )
-        return {j for j, item in enumerate(items) if item}
-    position: dict[Any, int] = {name: j for j, name in enumerate(names or ())}
-    chosen = set()
-    for item in items:
-        j = item if type(item) is int else position.get(item, -1)
-        if not 0 <= j < width:
-            raise ValueError(f"categorical_features has {item!r}, which is not a column of X")
-        chosen.add(j)
-    return chosen
 
 
 def _are_positions(names: list[str]) -> bool:

@@ -5,11 +5,31 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from urwald._cells import Array, array_cells, factorize, sorted_distinct
 from urwald._codecs import Codec
 from urwald._core.model import MAX_OUTPUTS, Feature, check_limit
 from urwald._frames import as_array
+from urwald._warnings import warn
+
+
+def warn_if_reordered(X: Any, **arguments: Any) -> None:
+    """Rows are paired by position. Say so where pandas' indexes would pair them differently."""
+    if not is_pandas_dataframe(X):
+        return
+    for name, values in arguments.items():
+        if not (is_pandas_series(values) or is_pandas_dataframe(values)):
+            continue
+        ours, theirs = X.index, values.index
+        if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
+            continue
+        if ours.is_unique and ours.isin(theirs).all():
+            warn(
+                f"{name} has the index of X in another order, but rows are paired by position. "
+                f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() if the "
+                "positions are right."
+            )
 
 
 def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
@@ -35,6 +55,14 @@ def _require_rows(array: Array, rows: int, name: str) -> None:
         raise ValueError(
             f"Found inconsistent numbers of samples: X has {rows} rows and {name} has {len(array)}"
         )
+
+
+def _vector(array: Array, rows: int, name: str) -> Array:
+    """One value for each row, which may come as a table of one column."""
+    if array.ndim == 0 or array.size != len(array):
+        raise ValueError(f"{name} must be 1D, but its shape is {array.shape}")
+    _require_rows(array, rows, name)
+    return array.ravel()
 
 
 def refuse_first(bad: Array, values: Array, name: str, rule: str) -> None:
@@ -107,10 +135,7 @@ def weights_by_row(sample_weight: Any, rows: int) -> Array:
     """The same for a part of a table, in which all may be zero."""
     array = as_array(sample_weight, "sample_weight")
     array = np.full(rows, array) if array.ndim == 0 else array
-    if array.ndim != 1:
-        raise ValueError(f"sample_weight must be 1D, but its shape is {array.shape}")
-    _require_rows(array, rows, "sample_weight")
-    weights = finite_numbers(array, "sample_weight")
+    weights = finite_numbers(_vector(array, rows, "sample_weight"), "sample_weight")
     refuse_first(weights < 0, weights, "sample_weight", "it cannot be negative")
     return weights
 
@@ -119,8 +144,4 @@ def read_groups(groups: Any, rows: int) -> Array | None:
     """Each row's group as a number."""
     if groups is None:
         return None
-    array = as_array(groups, "groups")
-    if array.ndim == 0 or array.size != len(array):
-        raise ValueError(f"groups must be 1D, but its shape is {array.shape}")
-    _require_rows(array, rows, "groups")
-    return distinct_values(array.ravel(), "groups")[1]
+    return distinct_values(_vector(as_array(groups, "groups"), rows, "groups"), "groups")[1]

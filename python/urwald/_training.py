@@ -1,7 +1,6 @@
 """From an estimator's parameters and the arguments of `fit` to the core's dataset and options."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +8,13 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from urwald._cells import Array
+from urwald._column_choices import ColumnFinder, chosen_columns
 from urwald._core.model import Dataset, FeatureKind, Output, Sampling, Schema, Table, Task
 from urwald._core.train import Options, Splitter
 from urwald._fitted import Fitted
 from urwald._labels import learn_labels, output_of
 from urwald._parameters import is_int
-from urwald._tables import TableReader, chosen_columns, read_table
+from urwald._tables import TableReader, read_table
 from urwald._targets import finite_numbers, read_groups, read_weights, target_matrix
 from urwald._warnings import warn
 
@@ -107,11 +107,7 @@ def count_features(choice: Any, total: int) -> int:
 
 
 def _directions(constraints: Any, names: list[str]) -> list[int]:
-    if isinstance(constraints, Mapping):
-        if unknown := [name for name in constraints if str(name) not in names]:
-            raise ValueError(f"monotonic_cst has {unknown}, which are not columns of X")
-        by_name = {str(name): direction for name, direction in constraints.items()}
-        constraints = [by_name.get(name, 0) for name in names]
+    constraints = ColumnFinder("monotonic_cst", names, len(names)).in_order(constraints, 0)
     directions = np.asarray(constraints)
     if directions.shape != (len(names),):
         raise ValueError(
