@@ -39,6 +39,20 @@ struct PackedTree {
   }
 };
 
+/// Which features have a level order, without the branches of a search.
+class OrderedFeatures {
+ public:
+  explicit OrderedFeatures(const std::vector<LevelOrder>& orders)
+      : has_(orders.empty() ? 1 : orders.back().feature + std::size_t{2}) {
+    for (const LevelOrder& order : orders) has_[order.feature] = true;
+  }
+
+  bool has(std::size_t feature) const { return has_[std::min(feature, has_.size() - 1)]; }
+
+ private:
+  std::vector<bool> has_;
+};
+
 /// Writes the nodes of a tree and its top. Each node is given once, and after its children.
 class NodePacker {
  public:
@@ -101,6 +115,7 @@ inline PackedTree pack_draft(const TreeDraft& draft) {
   tree.seed = draft.seed;
 
   NodePacker packer(tree, size, last_feature);
+  const OrderedFeatures ordered(draft.level_orders);
   LeafRows rows;
   bool knows_rows = true;
   for (auto id = static_cast<NodeId>(size); id-- > 0;) {
@@ -112,7 +127,7 @@ inline PackedTree pack_draft(const TreeDraft& draft) {
     } else if (node.left <= id || node.left >= size - 1 || std::isnan(node.threshold)) {
       throw std::invalid_argument("a split needs a threshold and two children after it");
     } else {
-      packer.split(id, node, find_order(draft.level_orders, node.feature) != nullptr);
+      packer.split(id, node, ordered.has(node.feature));
     }
   }
   packer.finish();

@@ -24,7 +24,7 @@ class LevelAgreement {
         bag_(bag),
         targets_(targets),
         repeats_(repeats),
-        squares_(tally([](std::size_t) { return 1.0; })) {}
+        squares_(tally(targets.rows(), [](std::size_t) { return 1.0; })) {}
 
   /// A level's effective number of rows.
   double rows(const LevelSum& level) const {
@@ -86,11 +86,32 @@ class LevelAgreement {
     return repeats_ ? weight : weight * weight;
   }
 
-  /// By level, the sum of weight² x `value(row)`.
+  /// The bag's rows that have one of `levels`.
+  std::vector<std::uint32_t> rows_of(const std::vector<LevelSum>& levels) const {
+    std::vector<std::uint8_t> wanted(squares_.size());
+    for (const LevelSum& level : levels) wanted[level.level] = 1;
+    std::vector<std::uint32_t> rows = targets_.rows();
+    std::size_t count = 0;
+    for (const std::uint32_t row : targets_.rows()) {
+      rows[count] = row;
+      count += wanted[level_of(row)];
+    }
+    rows.resize(count);
+    return rows;
+  }
+
+  /// By level, the sum of weight² x `value(row)`. The rows take turns at several sums, or those of
+  /// a common level would wait for each other.
   template <class Value>
-  std::vector<double> tally(const Value& value) const {
-    std::vector<double> sums(codes_.columns()[column_].levels + std::size_t{1});
-    for (const std::uint32_t row : targets_.rows()) sums[level_of(row)] += square(row) * value(row);
+  std::vector<double> tally(const std::vector<std::uint32_t>& rows, const Value& value) const {
+    constexpr std::size_t kCopies = 4;
+    const std::size_t size = codes_.columns()[column_].levels + std::size_t{1};
+    std::vector<double> sums(kCopies * size);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      sums[i % kCopies * size + level_of(rows[i])] += square(rows[i]) * value(rows[i]);
+    }
+    for (std::size_t i = sums.size(); i-- > size;) sums[i - size] += sums[i];
+    sums.resize(size);
     return sums;
   }
 
@@ -102,7 +123,7 @@ class LevelAgreement {
     const double total = add_levels(levels, mean).weight;
     for (double& x : mean) x /= total;
     const double mean_square = std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0);
-    const std::vector<double> own_products = tally([&](std::size_t row) {
+    const std::vector<double> own_products = tally(rows_of(levels), [&](std::size_t row) {
       double distance = mean_square;
       for_each_term(row, [&](std::size_t k, double y) { distance += y * (y - 2 * mean[k]); });
       return distance;

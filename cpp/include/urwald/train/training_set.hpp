@@ -101,9 +101,7 @@ class TrainingSet {
       const auto* plane = p < fixed_planes_ ? all_.plane(p) : of_bag + (p - fixed_planes_) * stride;
       keep_drawn({draws, all.count}, plane, root.plane(p));
     }
-    if (packed_) {
-      for (const LevelOrder& order : root.tree->orders) renumber(order, root);
-    }
+    if (packed_) renumber(root);
     if (bag.weights.empty()) return drawn;
     return std::accumulate(bag.weights.begin(), bag.weights.end(), 0.0);
   }
@@ -142,15 +140,38 @@ class TrainingSet {
     if (layout_.positions == PlaneLayout::kAbsent) packed_->release_rows();
   }
 
-  /// Replaces a categorical feature's levels by their positions in the tree's order.
-  void renumber(const LevelOrder& order, const Frame& root) const {
-    const Field field = packed_->field(order.feature);
-    std::vector<std::uint32_t> changes(field.bias + order.positions.size());
-    for (std::uint32_t code = field.bias; code < changes.size(); ++code) {
-      changes[code] = (code ^ (order.positions[code - field.bias] + field.bias)) << field.shift;
+  /// Replaces each categorical feature's levels by their positions in the tree's order. Narrow
+  /// fields that are side by side share one table of changes, and one pass.
+  void renumber(const Frame& root) const {
+    const std::vector<LevelOrder>& orders = root.tree->orders;
+    const std::size_t most_codes = std::min<std::size_t>(root.count / 8, 2048);
+    for (auto order = orders.begin(); order != orders.end();) {
+      const Field first = packed_->field(order->feature);
+      std::vector<std::uint32_t> changes{0};
+      for (bool joins = true; joins;) {
+        add_changes(*order++, changes);
+        if (order == orders.end()) break;
+        const Field next = packed_->field(order->feature);
+        joins = next.byte == first.byte && changes.size() * (next.mask + 1) <= most_codes;
+      }
+      const auto mask = static_cast<std::uint32_t>(changes.size() - 1);
+      for (std::uint32_t& word : Span(root.plane(layout_.words + first.byte / 4), root.count)) {
+        word ^= changes[word >> first.shift & mask];
+      }
     }
-    for (std::uint32_t& word : Span(root.plane(layout_.words + field.byte / 4), root.count)) {
-      word ^= changes[word >> field.shift & field.mask];
+  }
+
+  /// Extends a table of the bits to flip, by the code in some fields, to the field above those.
+  void add_changes(const LevelOrder& order, std::vector<std::uint32_t>& changes) const {
+    const Field field = packed_->field(order.feature);
+    const std::size_t below = changes.size();
+    changes.resize(below * (field.mask + 1));
+    for (auto code = static_cast<std::uint32_t>(order.positions.size() + field.bias); code-- > 0;) {
+      const std::uint32_t to =
+          code < field.bias ? code : order.positions[code - field.bias] + field.bias;
+      for (std::size_t i = 0; i < below; ++i) {
+        changes[code * below + i] = changes[i] ^ (code ^ to) << field.shift;
+      }
     }
   }
 
