@@ -4,6 +4,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -42,13 +44,17 @@ py::array_t<T> flat(std::vector<T> values) {
 /// Python callable that takes (done, total).
 template <class Work>
 auto without_gil(int threads, py::handle progress, const Work& work) {
-  const Execution execution{threads, [progress](std::size_t done, std::size_t total) {
-                              // A quick call need not wait for the GIL at each stage's end.
-                              if (done == total && progress.is_none()) return;
-                              const py::gil_scoped_acquire gil;
-                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              if (!progress.is_none()) progress(done, total);
-                            }};
+  // Taking the GIL can mean a wait, so a check for Ctrl-C alone is not made at each stage's end.
+  constexpr std::chrono::milliseconds kPause{40};
+  auto due = std::chrono::steady_clock::now() + kPause;
+  const auto report = [&](std::size_t done, std::size_t total) {
+    if (progress.is_none() && std::chrono::steady_clock::now() < due) return;
+    const py::gil_scoped_acquire gil;
+    due = std::chrono::steady_clock::now() + kPause;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(done, total);
+  };
+  const Execution execution{threads, std::ref(report)};
   const py::gil_scoped_release released;
   return work(execution);
 }

@@ -17,6 +17,8 @@ def progress(verbose: int, description: str) -> Iterator[Progress | None]:
     with tqdm(desc=description) as bar:
 
         def report(done: int, total: int) -> None:
+            if done == total != bar.total and bar.total:
+                return  # A stage that is over before it was seen is not worth a new bar.
             if total != bar.total or done < bar.n:
                 bar.reset(total)
             bar.update(done - bar.n)
