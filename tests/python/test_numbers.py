@@ -176,3 +176,12 @@ def test_one_row_one_class_and_no_rows(kind):
     if kind in CLASSIFIERS:
         assert_array_equal(forest.predict_proba([[5, 5]]), [[1]])
         assert forest.predict_proba(none).shape == (0, 1)
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+def test_the_spread_of_the_trees_follows_the_scale_of_y(scale):
+    X = np.random.default_rng(0).random((50, 2))
+    forest = urwald.RandomForestRegressor(5, random_state=0)
+    plain = forest.fit(X, X[:, 0]).predict(X, return_std=True)[1]
+    assert plain.any()
+    assert_array_equal(forest.fit(X, X[:, 0] * scale).predict(X, return_std=True)[1], plain * scale)

@@ -101,13 +101,19 @@ inline std::vector<double> predict_std(const Forest& forest, const Table& table,
       // Taken from the first tree's answer, so that trees which agree give exactly 0.
       const auto offset = [&](std::size_t t) { return block.at(row, t, k) - block.at(row, 0, k); };
       double mean = 0;
-      for (std::size_t t = 0; t < block.trees; ++t) mean += offset(t);
+      double largest = std::numeric_limits<double>::min();
+      for (std::size_t t = 0; t < block.trees; ++t) {
+        mean += offset(t);
+        largest = std::max(largest, std::abs(offset(t)));
+      }
       mean /= trees;
+      const double scale = 1 / largest;  // Or the squares could overflow, or vanish.
       double squares = 0;
       for (std::size_t t = 0; t < block.trees; ++t) {
-        squares += (offset(t) - mean) * (offset(t) - mean);
+        const double deviation = (offset(t) - mean) * scale;
+        squares += deviation * deviation;
       }
-      out[i] = std::sqrt(squares / (trees - 1));
+      out[i] = std::sqrt(squares / (trees - 1)) * largest;
     }
   });
 }
