@@ -220,6 +220,15 @@ def test_refusals_leave_the_earlier_fit():
     assert_array_equal(fitted.transform(gappy), expected)
 
 
+def test_a_column_of_names_keeps_its_first_guess():
+    ids = [f"u{i}" for i in range(400)]
+    ids[300] = ids[301] = "twice"
+    table = pd.DataFrame({"id": ids, "x": np.arange(400.0)})
+    table.loc[[5, 100], "id"] = None
+    fitted = pickle.loads(pickle.dumps(imputer().fit(table)))
+    assert fitted.transform(table).loc[[5, 100], "id"].tolist() == ["twice", "twice"]
+
+
 @METHODS
 def test_the_progress_bar_counts_the_steps_of_all_rounds(method, capsys):
     imputer(method, max_iter=2, verbose=1).fit(related(100)[1])

@@ -24,6 +24,9 @@ class Imputer {
   /// Throws std::invalid_argument if the parts of `state` do not fit together.
   explicit Imputer(State state) : state_(std::move(state)), late_forests_(state_.features.size()) {
     detail::check_imputer_state(state_);
+    for (std::size_t j = 0; j < state_.features.size(); ++j) {
+      names_rows_.push_back(detail::names_rows(state_, j));
+    }
   }
 
   const State& state() const { return state_; }
@@ -63,7 +66,7 @@ class Imputer {
       for (const std::uint32_t row : table.gaps[j]) {
         if (gaps_in_row[row] > 1 || pass + 1 == passes) rows.push_back(row);
       }
-      if (rows.empty()) continue;
+      if (rows.empty() || names_rows_[j]) continue;
       const Execution part = detail::at_step(execution, step, passes * order.size());
       const auto& learned =
           state_.forests[std::min(pass, rounds - 1) * order.size() + step % order.size()];
@@ -83,6 +86,7 @@ class Imputer {
   }
 
   State state_;
+  std::vector<bool> names_rows_;  ///< By column.
   std::vector<detail::Lazy<Forest>> late_forests_;
   detail::Lazy<detail::LeafIndex> index_;
 };

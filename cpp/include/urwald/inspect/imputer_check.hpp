@@ -64,7 +64,7 @@ inline bool imputer_forests_fit(const ImputerState& state) {
     const std::size_t j = order[step % order.size()];
     const std::optional<Forest>& forest = forests[step];
     fit = forest ? reads_columns(*forest, features, j) && predicts_column(*forest, features[j])
-                 : !needs_forest(state.training, j);
+                 : !needs_forest(state, j);
   }
   return fit;
 }

@@ -62,9 +62,22 @@ inline std::vector<std::size_t> column_order(const FilledTable& training) {
   return order;
 }
 
+/// Whether column j is one of names or ids, whose levels hardly repeat. Nothing can be learned
+/// about it, and a forest with a class for each row would take quadratic time to find that out.
+inline bool names_rows(const ImputerState& state, std::size_t j) {
+  constexpr std::size_t kFewNames = 256;
+  if (state.features[j].levels.size() <= kFewNames) return false;
+  const RowList rows = donors(state.training, j);
+  std::vector<bool> seen(state.features[j].levels.size());
+  for (const std::uint32_t row : rows)
+    seen[static_cast<std::size_t>(state.training.column(j)[row])] = true;
+  const auto names = static_cast<std::size_t>(std::count(seen.begin(), seen.end(), true));
+  return names > kFewNames && 10 * names > 9 * rows.size();
+}
+
 /// Whether the rounds grow forests for column j.
-inline bool needs_forest(const FilledTable& training, std::size_t j) {
-  return !training.gaps[j].empty() && training.columns() > 1;
+inline bool needs_forest(const ImputerState& state, std::size_t j) {
+  return !state.training.gaps[j].empty() && state.training.columns() > 1 && !names_rows(state, j);
 }
 
 inline Forest column_forest(const ImputerState& state, std::size_t j, const Execution& execution) {
@@ -78,7 +91,7 @@ inline void round_by_column(ImputerState& state, const Execution& execution) {
   for (const std::size_t j : column_order(table)) {
     std::optional<Forest>& forest = state.forests.emplace_back();
     const Execution part = at_step(execution, step++, state.options.max_rounds * table.columns());
-    if (!needs_forest(table, j)) continue;
+    if (!needs_forest(state, j)) continue;
     forest = column_forest(state, j, part);
     fill_column(*forest, table, j, table.gaps[j], part);
   }
