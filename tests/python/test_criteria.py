@@ -170,6 +170,27 @@ def test_a_nan_gain_is_an_error_that_shows_the_sums(callback):
         urwald.check_criterion("naive", LABELS)
 
 
+def test_half_samples_that_a_criterion_cannot_serve_do_not_fail_the_fit():
+    class MeanOfTheMarked(urwald.Criterion):
+        def statistics(self, y, data):
+            return {"n": data, "y": data * y}
+
+        def leaf_value(self, s):
+            return s.y / s.n
+
+        def gain(self, left, right, parent):
+            return np.where((left.n > 0) & (right.n > 0), 1.0, -np.inf)
+
+    # Each bag lacks one row of 100, so it has one of the two marked ones; a half often has neither.
+    table = np.arange(100.0)[:, None]
+    for seed in range(5):
+        forest = urwald.RandomForestRegressor(
+            200, criterion=MeanOfTheMarked(), bootstrap=False, max_samples=99, random_state=seed
+        )
+        forest.fit(table, np.full(100, 3.0), criterion_data=table[:, 0] < 2)
+        assert_allclose(forest.predict(table), 3)
+
+
 def test_a_callbacks_exception_reaches_the_caller_with_its_traceback():
     calls = iter(range(50))
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
@@ -24,6 +26,30 @@ class PerThread {
 
  private:
   std::vector<std::unique_ptr<T>> items_;
+};
+
+/// Scratch space that is kept from one call to the next, since fresh memory is slow to touch.
+/// Threads may share it.
+template <class T>
+class Spares {
+ public:
+  /// A spare one, or else a new one.
+  T take() {
+    const std::lock_guard lock(mutex_);
+    if (items_.empty()) return {};
+    T item = std::move(items_.back());
+    items_.pop_back();
+    return item;
+  }
+
+  void put(T item) {
+    const std::lock_guard lock(mutex_);
+    items_.push_back(std::move(item));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<T> items_;
 };
 
 /// Uninitialised numbers: on the stack if they are few, so that one row allocates nothing.

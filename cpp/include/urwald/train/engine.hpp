@@ -5,11 +5,13 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "urwald/detail/parallel.hpp"
 #include "urwald/detail/random.hpp"
+#include "urwald/detail/scratch.hpp"
 #include "urwald/split/fused_search.hpp"
 #include "urwald/split/general_search.hpp"
 #include "urwald/train/bagging.hpp"
@@ -69,9 +71,14 @@ class Engine final : public Trainer {
     if (!bagger_.leaves_rows_out()) return {};
     HalfSamples samples(data_, blank_.sampling, derive_seed(options_.seed, kMaxTrees + kHalfTrees));
     Forest halves = blank_;
-    halves.trees = grow_pruned(
-        kMaxTrees, kHalfTrees, [&](std::size_t i, Bag& bag) { samples.confine(i, bag); },
-        execution);
+    try {
+      halves.trees = grow_pruned(
+          kMaxTrees, kHalfTrees, [&](std::size_t i, Bag& bag) { samples.confine(i, bag); },
+          execution);
+    } catch (const std::invalid_argument&) {
+      return {};  // A user's criterion may have no answer for half the rows, yet one for a full
+                  // bag.
+    }
     return samples.compare(halves, execution);
   }
 
@@ -130,7 +137,8 @@ class Engine final : public Trainer {
   template <class Take>
   void grow_each(std::size_t first, std::size_t count, bool answers_everywhere,
                  const AmendBag& amend, const Execution& execution, const Take& take) const {
-    std::vector<Workshop> workshops(thread_count(execution));
+    std::vector<Workshop> workshops = spare_workshops_.take();
+    workshops.resize(thread_count(execution));
     const auto grower_of = [&](const Worker& worker) -> Grower& {
       std::unique_ptr<Grower>& grower = workshops[worker.index()].grower;
       if (!grower) grower = set_.make_grower(searches_.make());
@@ -170,14 +178,15 @@ class Engine final : public Trainer {
           own.sapling = grow_on_all_threads(std::exchange(own.root, {}), rules, within, grower_of);
         });
       }
-      return;
-    }
-    parallel_for(count, execution, [&](std::size_t i, const Worker& worker) {
-      Workshop& own = workshops[worker.index()];
-      grow_one(i, own, [&](const GrowthRules& rules) {
-        grower_of(worker).grow(own.root, rules, own.sapling, worker);
+    } else {
+      parallel_for(count, execution, [&](std::size_t i, const Worker& worker) {
+        Workshop& own = workshops[worker.index()];
+        grow_one(i, own, [&](const GrowthRules& rules) {
+          grower_of(worker).grow(own.root, rules, own.sapling, worker);
+        });
       });
-    });
+    }
+    spare_workshops_.put(std::move(workshops));
   }
 
   /// Makes the workshop's bag into a root, and returns the rules for a bag of its weight.
@@ -233,6 +242,7 @@ class Engine final : public Trainer {
   SearchFactory searches_;
   LevelOrderer orderer_;
   TrainingSet set_;
+  mutable Spares<std::vector<Workshop>> spare_workshops_;  ///< A forest may grow in many calls.
 };
 
 }  // namespace detail

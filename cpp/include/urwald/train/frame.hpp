@@ -56,7 +56,7 @@ struct Frame {
 
   const TreeSetting* tree = nullptr;
   LiveFeatures live;
-  bool expects_constants = false;   ///< Whether an ancestor drew a constant feature.
+  bool expects_constants = false;  ///< Whether an ancestor drew a constant feature.
   std::uint32_t node = 0;
   std::size_t depth = 0;
   std::uint64_t seed = 0;
