@@ -136,8 +136,11 @@ def _are_numbers(values: Array) -> bool:
 
 def _listed(values: Array, whole: bool) -> list[Any]:
     """A column that held fractions at fit may arrive as one of integers."""
-    rounded = np.rint(values).astype(np.int64) if whole and values.dtype.kind == "f" else values
-    return rounded.tolist()  # type: ignore[no-any-return]
+    if not (whole and values.dtype.kind == "f"):
+        return values.tolist()  # type: ignore[no-any-return]
+    # As doubles, the largest integers of 64 bits are rounded to just beyond their type.
+    inside = np.where(np.isin(values, (2.0**63, 2.0**64)), np.nextafter(values, 0), values)
+    return list(map(round, inside.tolist()))
 
 
 def _spliced(size: int, rows: Array) -> Array:
@@ -151,6 +154,8 @@ def _spliced(size: int, rows: Array) -> Array:
 
 
 def _pandas_column(series: Any, rows: Array, values: Array) -> Any:
+    if hasattr(series, "sparse"):  # Its cells cannot be assigned.
+        return _pandas_column(series.sparse.to_dense(), rows, values).astype(series.dtype)
     added = type(series)(_listed(values, series.dtype.kind in "iub"))
     if series.dtype.name == "category":
         known = series.cat.categories
@@ -180,7 +185,8 @@ def _polars_column(polars: Any, series: Any, rows: Array, values: Array) -> Any:
 
 def _arrow_column(arrow: Any, column: Any, rows: Array, values: Array) -> Any:
     kind = column.type
-    added = arrow.array(_listed(values, arrow.types.is_integer(kind)))
+    unsigned = kind if arrow.types.is_uint64(kind) else None  # Arrow would infer int64.
+    added = arrow.array(_listed(values, arrow.types.is_integer(kind)), unsigned)
     by_default = arrow.types.is_floating(kind) and not _are_numbers(values)
     if len(rows) == len(column) and (arrow.types.is_null(kind) or by_default):
         return added

@@ -46,3 +46,13 @@ def test_amounts_left_as_text_are_pointed_out_and_codes_are_not():
         forest().fit(pd.DataFrame({"n": map(code.format, range(200))}), y)
     with pytest.raises(ValueError, match="numbers as text"):
         forest().fit(pd.DataFrame({"n": map("1.000.{:03}.000".format, range(200))}), y)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("Int64", 2**63 - 1), ("UInt64", 3 * 2**62), ("UInt64", 2**64 - 1)]
+)
+def test_a_fill_among_the_largest_integers_stays_in_their_type(convert, dtype, value):
+    X = convert(pd.DataFrame({"k": pd.array([None] + [value] * 9, dtype=dtype), "x": range(10)}))
+    filled = np.asarray(urwald.ForestImputer(n_estimators=2, random_state=0).fit_transform(X)["k"])
+    assert abs(int(filled[0]) - value) <= 2048 and int(filled[1]) == value
