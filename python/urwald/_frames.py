@@ -8,8 +8,9 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy.sparse
 
-from urwald._cells import Array, Cells, array_cells, may_be_rounded
+from urwald._cells import Array, Cells, array_cells, key_of, may_be_rounded
 from urwald._series import series_cells, text_objects
 
 # Below this many cells a copy costs less than looking at each column of a frame.
@@ -37,6 +38,10 @@ class Columns:
     def matrix(self) -> Array | None:
         """All cells as one matrix, if they are plain numbers and that is cheap."""
         return self.source if self.source.dtype.kind in "fiubc" else None
+
+    def sparse(self) -> Any:
+        """All cells as a SciPy matrix, if they are numbers that are stored without their zeros."""
+        return None
 
 
 class _NarwhalsColumns(Columns):
@@ -95,6 +100,19 @@ class _PandasColumns(Columns):
         cheap = math.prod(self.shape) < _CHEAP_COPY or self._is_one_matrix()
         return self.source.to_numpy() if cheap else None
 
+    def sparse(self) -> Any:
+        sparse_dtype = sys.modules["pandas"].SparseDtype
+        for dtype in self.source.dtypes:
+            if not (isinstance(dtype, sparse_dtype) and dtype.kind in "fiub"):
+                return None
+            if key_of(dtype.fill_value) != 0:
+                return None
+        arrays = [column.array for _, column in self.source.items()]
+        values = np.concatenate([array.sp_values for array in arrays], dtype=np.float64)
+        rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+        starts = np.cumsum([0, *(array.npoints for array in arrays)])
+        return scipy.sparse.csc_array((values, rows, starts), shape=self.shape)
+
     def _is_one_matrix(self) -> bool:
         """Whether the frame wraps a matrix, which pandas then hands out without a copy."""
         top = self.source.iloc[:1]
@@ -118,11 +136,21 @@ def columns_of(X: Any) -> Columns:
                 "X must be a 2D table, but it is a Series. Take one row of a dataframe as "
                 "X.iloc[[i]], and one column as X[[name]]."
             )
+    if _is_rows_with_text(X):  # NumPy would pad every cell to the length of the longest.
+        X = np.array(X, dtype=object)
     array = as_array(X, "X")
     if array.ndim < 2 and (array.dtype.names or isinstance(next(array.flat, 0), Mapping)):
         raise TypeError("X holds records or a dict of columns; make a dataframe of them first")
     require_matrix(array)
     return Columns(array)
+
+
+def _is_rows_with_text(X: Any) -> bool:
+    if not (
+        isinstance(X, list) and X and isinstance(X[0], list | tuple) and str in map(type, X[0])
+    ):
+        return False
+    return all(isinstance(row, list | tuple) and len(row) == len(X[0]) for row in X)
 
 
 def as_array(values: Any, name: str) -> Array:

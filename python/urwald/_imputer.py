@@ -245,7 +245,7 @@ def _dense(X: Any) -> Any:
             "ForestImputer does not take sparse input, as it works on a dense copy; "
             "pass X.toarray() if that fits in memory"
         )
-    return X
+    return X if columns_of(X).sparse() is None else X.sparse.to_dense()
 
 
 def _dataset(table: Table, reader: TableReader, y: Any, weights: Array | None) -> Dataset:

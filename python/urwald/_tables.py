@@ -65,7 +65,7 @@ class TableReader:
         if _is_sparse(X):
             require_matrix(X)
             self._order(None, X.shape[1])
-            return self._sparse_table(X)
+            return self.sparse_table(X)
         columns = columns_of(X)
         order = self._order(columns.names, columns.shape[1])
         if not self._codecs and isinstance(order, range):
@@ -77,6 +77,8 @@ class TableReader:
                 return self._few_rows(columns, order)
             except _CELL_ERRORS:
                 pass  # Reading by column finds the same fault, and names the column.
+        if not self._codecs and (entries := columns.sparse()) is not None:
+            return self.sparse_table(entries[:, list(order)])
         return Table([self._column(columns, j, i) for j, i in enumerate(order)], columns.shape[0])
 
     @cached_property
@@ -137,7 +139,8 @@ class TableReader:
             )
         return range(width)
 
-    def _sparse_table(self, X: Any) -> Table:
+    def sparse_table(self, X: Any) -> Table:
+        """A SciPy matrix whose columns are the features, in their order."""
         X = X.tocsr()
         if self._codecs:  # A level's index takes the place of its value, zeros included.
             coded = list(self._codecs)
@@ -181,6 +184,10 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
     if not chosen and (matrix := columns.matrix()) is not None:
         features = [Feature(name) for name in names] if names else [Feature()] * width
         return TableReader(features, plain=not names), Table(native_numbers(matrix))
+
+    if not chosen and (entries := columns.sparse()) is not None:
+        reader = TableReader([Feature(name) for name in names or ()])
+        return reader, reader.sparse_table(entries)
 
     features, arrays = [], []
     for j in range(width):

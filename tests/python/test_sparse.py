@@ -1,6 +1,9 @@
 """Training on tables so empty that only their entries are kept."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -86,3 +89,41 @@ def test_very_wide_rows_reach_the_leaves_of_their_dense_form(table, rows):
     wide = sp.hstack([sp.csr_array((ROWS, 5000)), sp.csr_array(X)], format="csr")
     forest = urwald.RandomForestRegressor(3, random_state=0).fit(wide, y)
     assert_array_equal(forest.apply(wide[:rows]), forest.apply(wide[:rows].toarray()))
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_frame_of_sparse_columns_stays_sparse_and_keeps_its_names():
+    rng = np.random.default_rng(0)
+    words = pd.Series(rng.integers(0, 200, 10_000))
+    X, y = pd.get_dummies(words, prefix="w", sparse=True, dtype=float), words % 3
+    X["flag"] = pd.arrays.SparseArray(words == 7)
+    X["gappy"] = pd.arrays.SparseArray(np.where(words == 8, np.nan, 0), fill_value=0)
+    forest = urwald.RandomForestRegressor(2, max_depth=8, random_state=0)
+    expected = forest.fit(X.sparse.to_dense(), y).predict(X.sparse.to_dense())
+    assert peak_bytes(lambda: forest.fit(X, y).predict(X)) < X.size * 8 / 4
+    assert np.array_equal(forest.predict(X.iloc[:, ::-1]), expected)
+
+    imputer = urwald.ForestImputer(n_estimators=2, random_state=0)
+    part = X.iloc[:500, -3:]
+    filled = imputer.fit_transform(part)
+    assert part.gappy.isna().any() and filled.dtypes.equals(part.dtypes)
+    assert np.array_equal(filled.gappy, np.zeros(500))
+
+
+def test_sparse_columns_filled_with_another_value_keep_it():
+    values = np.tile([np.nan, 0, 1], 30)
+    X, y = pd.DataFrame({"a": pd.arrays.SparseArray(values)}), np.arange(90) % 3
+    assert urwald.DecisionTreeClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_one_long_text_in_a_list_of_rows_does_not_widen_every_cell():
+    rows = [[0.5, "a"]] * 2000 + [[1.5, "b" * 2000]]
+    assert peak_bytes(lambda: urwald.DecisionTreeRegressor().fit(rows, np.arange(2001))) < 2**21
