@@ -10,7 +10,7 @@ import scipy.sparse
 import sklearn
 
 from urwald import _aggregation
-from urwald._cells import Array
+from urwald._cells import Array, may_be_rounded
 from urwald._core import predict as core
 from urwald._progress import progress
 
@@ -240,6 +240,8 @@ def labels_of(codes: Array, classes: list[Array]) -> Array:
     if len(classes) == 1:
         return classes[0].take(codes)
     columns = codes.reshape(-1, len(classes)).T
+    if may_be_rounded(np.concatenate(classes)):
+        classes = [labels.astype(object) for labels in classes]
     return np.column_stack(
         [labels.take(code) for labels, code in zip(classes, columns, strict=True)]
     )

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from urwald._cells import Array, array_cells, factorize, sorted_distinct
+from urwald._cells import Array, array_cells, factorize, may_be_rounded, sorted_distinct
 from urwald._codecs import Codec
 from urwald._core.model import MAX_OUTPUTS, Feature, check_limit
-from urwald._frames import as_array
+from urwald._frames import as_array, columns_of
 from urwald._warnings import warn
 
 
@@ -38,7 +38,7 @@ def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
         raise ValueError("A forest requires y to be passed, but the target y is None")
     if not isinstance(y, np.ndarray) and scipy.sparse.issparse(y):
         raise ValueError("sparse multilabel-indicator for y is not supported.")
-    array = as_array(y, "y")
+    array = _outputs_of(y) if len(getattr(y, "columns", ())) > 1 and len(y) else as_array(y, "y")
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise ValueError(f"y must be a vector or a matrix, but its shape is {array.shape}")
     if array.dtype.kind == "c":
@@ -48,6 +48,15 @@ def target_matrix(y: Any, rows: int) -> tuple[Array, bool]:
         return array[:, None], False
     check_limit(array.shape[1], MAX_OUTPUTS, "outputs in y")
     return array, array.shape[1] == 1
+
+
+def _outputs_of(frame: Any) -> Array:
+    """The cells as objects where a common type would round long integers or make times numbers."""
+    first = columns_of(frame[:1]).rows()[0]
+    are_alike = len(set(map(type, first))) == 1 or all(map(_is_number, first))
+    if are_alike and not may_be_rounded(array := as_array(frame, "y")):
+        return array
+    return np.array(columns_of(frame).rows(), dtype=object)
 
 
 def _require_rows(array: Array, rows: int, name: str) -> None:

@@ -1,5 +1,6 @@
 """Columns of ids and codes keep their levels apart, and amounts do not pass for them."""
 
+import datetime as dt
 import uuid
 
 import numpy as np
@@ -56,3 +57,13 @@ def test_a_fill_among_the_largest_integers_stays_in_their_type(convert, dtype, v
     X = convert(pd.DataFrame({"k": pd.array([None] + [value] * 9, dtype=dtype), "x": range(10)}))
     filled = np.asarray(urwald.ForestImputer(n_estimators=2, random_state=0).fit_transform(X)["k"])
     assert abs(int(filled[0]) - value) <= 2048 and int(filled[1]) == value
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("other", [[0.0, 1.0, 0.0], [dt.date(2020, 1, day) for day in (1, 2, 3)]])
+def test_each_output_keeps_its_own_labels(make, other):
+    X, ids = [[0], [1], [2]], [2**60, 2**60 + 1, 2**60 + 2]
+    y = make({"id": ids, "other": other})
+    tree = urwald.DecisionTreeClassifier().fit(X, y)
+    assert tree.predict(X).T.tolist() == [ids, other]
+    assert tree.score(X, y) == 1
