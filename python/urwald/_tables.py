@@ -156,8 +156,13 @@ class TableReader:
         return Table(X.indptr, X.indices, native_numbers(X.data), X.shape[1])
 
 
-def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableReader, Table]:
-    """Learn the features of a training table, and read it."""
+def read_table(
+    X: Any, categorical_features: Any = "from_dtype", *, sparse_frames: bool = False
+) -> tuple[TableReader, Table]:
+    """Learn the features of a training table, and read it.
+
+    With `sparse_frames`, a frame of sparse columns gives a sparse table, as a SciPy matrix does.
+    """
     sparse = _is_sparse(X)
     if sparse:
         require_matrix(X)
@@ -185,7 +190,7 @@ def read_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[TableR
         features = [Feature(name) for name in names] if names else [Feature()] * width
         return TableReader(features, plain=not names), Table(native_numbers(matrix))
 
-    if not chosen and (entries := columns.sparse()) is not None:
+    if sparse_frames and not chosen and (entries := columns.sparse()) is not None:
         reader = TableReader([Feature(name) for name in names or ()])
         return reader, reader.sparse_table(entries)
 

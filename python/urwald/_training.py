@@ -39,7 +39,7 @@ def read_job(
 ) -> Job:
     """Read the arguments of `fit`; a warm start reads them as the earlier fit did."""
     if earlier is None:
-        reader, table = read_table(X, estimator.categorical_features)
+        reader, table = read_table(X, estimator.categorical_features, sparse_frames=True)
     else:
         reader, table = earlier.reader, earlier.table(X)
     metadata = input_metadata(X, reader, table, estimator.categorical_features)
