@@ -82,17 +82,29 @@ class BagTargets {
     }
   }
 
+  /// Calls `visit(row, component, value)` for the terms of all rows.
+  template <class Visit>
+  void for_each_term(const Visit& visit) const {
+    if (indicators() &&
+        outputs_ == 1) {  // The usual case, with nothing left to decide in the loop.
+      const std::size_t* const components = components_[0].data();
+      for (const std::uint32_t row : rows_) visit(row, components[data_.labels[row]], 1.0);
+      return;
+    }
+    for (const std::uint32_t row : rows_) {
+      for_each_term(row, [&](std::size_t k, double value) { visit(row, k, value); });
+    }
+  }
+
   /// These targets less the means of their cells. `cells` has a number from 0 on for each row of
   /// the dataset, and leaves none out in the bag.
   BagTargets residuals(const Bag& bag, std::vector<std::uint32_t> cells) const {
     std::vector<double> weights(*std::max_element(cells.begin(), cells.end()) + std::size_t{1});
     std::vector<double> means(weights.size() * width_);
-    for (const std::uint32_t row : rows_) {
-      const double weight = bag.weight(row);
-      weights[cells[row]] += weight;
-      for_each_term(row,
-                    [&](std::size_t k, double y) { means[cells[row] * width_ + k] += weight * y; });
-    }
+    for (const std::uint32_t row : rows_) weights[cells[row]] += bag.weight(row);
+    for_each_term([&](std::size_t row, std::size_t k, double y) {
+      means[cells[row] * width_ + k] += bag.weight(row) * y;
+    });
     for (std::size_t i = 0; i < means.size(); ++i) means[i] /= weights[i / width_];
     BagTargets result = *this;
     result.cells_ = std::move(cells);

@@ -23,16 +23,18 @@ class LevelTally {
         stride_(targets.width() + (targets.indicators() ? 0 : 1)) {
     const LevelCodes::Range last = codes.columns()[first + count - 1];
     sums_.resize((std::size_t{last.first} + last.levels + 1 - first_code_) * stride_);
-    for (const std::uint32_t row : targets.rows()) {
-      const double weight = bag.weight(row);
-      const Span<const std::uint32_t> of_row(codes.of_row(row).data() + first, count);
-      const auto add = [&](std::size_t component, double value) {
-        double* sums = sums_.data() + component;
-        for (const std::uint32_t code : of_row) sums[place(code)] += weight * value;
-      };
-      targets.for_each_term(row, add);
-      if (!targets.indicators()) add(targets.width(), 1);
-    }
+    const auto add = [&bag, all = codes.of_row(0), first, count, sums = sums_.data(),
+                      stride = stride_, first_place = first_code_ * stride_](
+                         std::size_t row, std::size_t component, double value) {
+      const double amount = bag.weight(row) * value;
+      const std::size_t offset = component - first_place;
+      for (const std::uint32_t code : Span(all.data() + row * all.size() + first, count)) {
+        sums[code * stride + offset] += amount;
+      }
+    };
+    targets.for_each_term(add);
+    if (targets.indicators()) return;
+    for (const std::uint32_t row : targets.rows()) add(row, targets.width(), 1);
   }
 
   /// Those that the bag has. They point into this tally.
