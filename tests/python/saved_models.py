@@ -73,6 +73,10 @@ KINDS = {
     "own_leaves": (MATRIX, lambda X: regressor(criterion=MeanAndSquare()).fit(X, VALUES)),
     "extra_trees": (MATRIX, lambda X: urwald.ExtraTreesRegressor(2, max_depth=4).fit(X, VALUES)),
     "best_first": (FRAME, lambda X: urwald.DecisionTreeClassifier(max_leaf_nodes=7).fit(X, LABELS)),
+    "half_samples": (
+        MATRIX,
+        lambda X: regressor(max_depth=1).set_params(n_estimators=200).fit(X, VALUES),
+    ),
     "quantiles": (MATRIX, lambda X: urwald.QuantileForestRegressor(3).fit(X, VALUES)),
     "imported": (
         MATRIX,
@@ -102,6 +106,9 @@ def results(model, X):
         found["oob"] = model.oob_curve_
     if model.oob_score or getattr(model, "class_weight", None) or model.sampling != "uniform":
         found["bag"] = model.estimators_samples_[-1]
+    if len(trees := getattr(model, "estimators_", [model])) >= 200:
+        found["errors"] = model.standard_error(X).round(6)
+    found["rows"] = trees[0].tree_.n_node_samples
     if isinstance(model, urwald.QuantileForestRegressor):
         found["quantiles"] = model.predict(X, quantiles=[0.1, 0.9])
     return found
