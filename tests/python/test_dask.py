@@ -26,6 +26,8 @@ from urwald.dask._partitions import Rows
 from urwald.dask._survey import Survey, blank_model, survey
 
 MEMORY_LIMIT = 600_000_000
+# Python and its imports take 40% of so small a worker, so data must spill before the usual 60%.
+EARLY_SPILL = {"distributed.worker.memory.target": 0.1}
 FOR_A_BUSY_MACHINE = {
     "distributed.comm.timeouts.connect": "120s",
     "distributed.deploy.lost-worker-timeout": "600s",  # or a slow restart is taken for a loss
@@ -40,7 +42,7 @@ X, Y = make_blobs(1200, 4, centers=4, cluster_std=4, shuffle=False, random_state
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "CRITICAL"}
     with (
-        dask.config.set(FOR_A_BUSY_MACHINE),
+        dask.config.set(FOR_A_BUSY_MACHINE | EARLY_SPILL),
         LocalCluster(
             n_workers=2, threads_per_worker=1, memory_limit=MEMORY_LIMIT, **options
         ) as cluster,
