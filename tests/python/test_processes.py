@@ -4,6 +4,8 @@ import gc
 import multiprocessing
 import pickle
 import resource
+import subprocess
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -32,8 +34,8 @@ def in_child(work):
 
 
 def memory():
-    """The process's address space and resident memory, in bytes."""
-    pages = Path("/proc/self/statm").read_text().split()[:2]
+    """The process's address space, resident memory, and the part of that in files, in bytes."""
+    pages = Path("/proc/self/statm").read_text().split()[:3]
     return [int(count) * resource.getpagesize() for count in pages]
 
 
@@ -96,19 +98,24 @@ def test_a_forest_does_not_keep_its_table_and_needs_no_cycle_collector():
         gc.enable()
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs Linux")
-def test_ten_thousand_rounds_leak_nothing():
+def growth_over_ten_thousand_rounds():
     table = np.array([[1.5, "a"], [2.5, "b"], [None, "a"], [4, "c"]], dtype=object)
-    forest = urwald.RandomForestClassifier(2, n_jobs=1)
+    forest = urwald.RandomForestClassifier(2, n_jobs=1, random_state=0)
 
     def resident_after(rounds):
         for _ in range(rounds):
             pickle.loads(pickle.dumps(forest.fit(table, [0, 1, 0, 1]))).predict(table)
         gc.collect()
-        return memory()[1]
+        _, resident, of_files = memory()
+        return resident - of_files  # The system drops and rereads the pages of files as it likes.
 
-    def work():
-        warm = resident_after(500)
-        assert resident_after(10_000) - warm < 10_000 * 50
+    warm = resident_after(500)
+    return resident_after(10_000) - warm
 
-    in_child(work)  # It has none of the threads that other tests have left running.
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs Linux")
+def test_ten_thousand_rounds_leak_nothing():
+    # In a new interpreter, since a fork would inherit whatever heap the other tests have left.
+    code = "import test_processes as t; print(t.growth_over_ten_thousand_rounds())"
+    growth = int(subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent))
+    assert growth < 10_000 * 50
